@@ -13,6 +13,8 @@ from linkcore import metrics
 from linkcore.arrays import Floats, Ints, PyTree
 from linkcore.method import Scorer
 
+_OFFSET_VARIANCE = 25.0
+
 
 class Classifier(Scorer):
     """A scorer with one logit for each class. The first class means "no link"."""
@@ -25,8 +27,7 @@ class Classifier(Scorer):
 
     def score(self, pairs: Ints) -> Floats:
         """The log-odds of any kind of link against none."""
-        logits = self._remembered(pairs)
-        return special.logsumexp(logits[:, 1:], axis=1) - logits[:, 0]
+        return _log_odds(self._remembered(pairs))
 
     def classify(self, pairs: Ints) -> Ints:
         return self._remembered(pairs).argmax(1)
@@ -50,6 +51,26 @@ def cross_entropy(logits: Float[Array, "pairs classes"], batch: PyTree) -> jax.A
     logits = logits.at[:, 1:].add(batch["offsets"][:, None])
     losses = optax.softmax_cross_entropy_with_integer_labels(logits, batch["labels"])
     return jnp.sum(losses * batch["real"]) / jnp.maximum(batch["real"].sum(), 1)
+
+
+def best_offset(logits: Floats, labels: Ints) -> float:
+    """What to add to every kind of link's logit so that as many links are expected as there are.
+
+    That is the likeliest offset, under a normal prior that keeps it finite.
+    """
+    from scipy import optimize
+
+    log_odds, links = _log_odds(logits), np.count_nonzero(labels)
+
+    def surplus(offset: float) -> float:
+        return special.expit(log_odds + offset).sum() - links + offset / _OFFSET_VARIANCE
+
+    reach = _OFFSET_VARIANCE * (len(labels) + 1)
+    return float(optimize.brentq(surplus, -reach, reach))
+
+
+def _log_odds(logits: Floats) -> Floats:
+    return special.logsumexp(logits[:, 1:], axis=1) - logits[:, 0]
 
 
 def validation_figure(monitor: str, logits: Floats, labels: Ints) -> float:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from linkcore.run import Run
 from linkcore.settings import TrainingSettings
 from linkcore.tfidf import keyword_index, keyword_scorer
 from mat_jax.batches import class_count, labelled_pairs
+from mat_jax.classifier import best_offset
 from mat_jax.network import Network, network
 from mat_jax.objectives import (
     START_STEPS_PER_EPOCH,
@@ -61,7 +62,8 @@ class Mat(Method[MatSettings]):
             start, _ = _train_start(material, run, steps)
         # Another seed, or the epoch would repeat the first one's draws.
         run = dataclasses.replace(run, seed=run.seed ^ 1)
-        return self._from(material, start, self.weights["head"], run, hard, self.facts, epochs=1)
+        head = _offset(self.weights["head"], -self.facts.get("offset", 0.0))
+        return self._from(material, start, head, run, hard, self.facts, epochs=1)
 
     @classmethod
     def _from(
@@ -71,7 +73,7 @@ class Mat(Method[MatSettings]):
         head: PyTree,
         run: Run,
         hard: Ints | None,
-        facts: dict[str, object],
+        facts: dict[str, Any],
         epochs: int = 0,
     ) -> Self:
         settings, encoder = material.network.settings, material.encoder
@@ -91,7 +93,11 @@ class Mat(Method[MatSettings]):
             "epochs": trained.epoch,
             "epochs_run": trained.epochs_run,
         }
-        weights = {"encoder": encoder.weights, "start": start, "head": trained.params["head"]}
+        if settings.warm_start and material.held_out is not None:
+            # The starting score has seen the training links, so they overstate how links score.
+            facts = facts | {"offset": best_offset(*material.answers(trained.params, start, run))}
+        head = _offset(trained.params["head"], facts.get("offset", 0.0))
+        weights = {"encoder": encoder.weights, "start": start, "head": head}
         method = cls(settings, weights, found | facts)
         method._read = material.passages if settings.freeze else material.passages.without_states()
         return method
@@ -173,6 +179,13 @@ def prepare(
     shape = network(settings, encoder.config.hidden_size, class_count(corpus), corpus.directed)
     held_out = validation.held_out if validation else None
     return Material(shape, encoder, corpus, passages, tfidf, held_out)
+
+
+def _offset(head: PyTree, offset: float) -> PyTree:
+    """The head with `offset` added to the logit of every kind of link."""
+    bias = np.array(head["output"]["bias"])
+    bias[1:] += offset
+    return head | {"output": head["output"] | {"bias": bias}}
 
 
 def _passages(

@@ -10,7 +10,7 @@ import numpy as np
 import optax
 
 from linkcore import metrics
-from linkcore.arrays import ABSENT, Ints, PyTree, Sparse
+from linkcore.arrays import ABSENT, Floats, Ints, PyTree, Sparse
 from linkcore.corpus import Corpus, LabelledPairs
 from linkcore.devices import Spread
 from linkcore.dot_scorer import DotScorer
@@ -65,6 +65,15 @@ class Material:
         asked = dataclasses.replace(asked, pairs=pairs.reshape(-1, 2))
         return self.passages.take(rows), self.keywords(rows), asked
 
+    def answers(self, params: PyTree, start: PyTree, run: Run) -> tuple[Floats, Ints]:
+        """The logits of the `questions`, and their labels."""
+        passages, keywords, asked = self.questions
+        if not self.network.settings.freeze:
+            passages = passages.encoded(self.encoder.with_bert(params["bert"]), run.precision)
+        encoded = Encoded(self.network.encode(params | {"start": start}, passages), {})
+        scorer = MatScorer(self.network, params["head"], StartScorer(start, encoded, keywords))
+        return scorer.logits(asked.pairs), asked.labels
+
 
 def start_objective(material: Material, run: Run) -> Objective:
     """Sets a block of sources against a uniform block of targets, all pairs at once."""
@@ -104,8 +113,11 @@ def start_objective(material: Material, run: Run) -> Objective:
         scorer = StartScorer(params, Encoded(network.sides(params, passages), {}), keywords)
         return metrics.auc(asked.labels, scorer.score(asked.pairs))
 
+    # A corpus that fits in one block is seen whole at every step, and soon known by heart.
+    peak = _START_LEARNING_RATE * target_count / _START_TARGETS
+
     def rate(step: jax.Array) -> jax.Array:
-        return _START_LEARNING_RATE / jnp.sqrt(1 + step / _START_SETTLING_STEPS)
+        return peak / jnp.sqrt(1 + step / _START_SETTLING_STEPS)
 
     steps = START_STEPS_PER_EPOCH
     matrices = functools.partial(jax.tree.map, lambda weight: weight.ndim > 1)
@@ -192,12 +204,7 @@ def attention_objective(
         return cross_entropy(logits, batch)
 
     def validate(params: PyTree) -> float:
-        passages, keywords, asked = material.questions
-        if not settings.freeze:
-            passages = passages.encoded(material.encoder.with_bert(params["bert"]), run.precision)
-        encoded = Encoded(network.encode(params | {"start": start}, passages), {})
-        scorer = MatScorer(network, params["head"], StartScorer(start, encoded, keywords))
-        return validation_figure(settings.monitor, scorer.logits(asked.pairs), asked.labels)
+        return validation_figure(settings.monitor, *material.answers(params, start, run))
 
     params, rates = {"head": head}, {"head": settings.learning_rate}
     if not settings.freeze:

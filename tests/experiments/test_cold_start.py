@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,16 +6,8 @@ import pytest
 SCRIPT = Path(__file__).resolve().parents[2] / "experiments" / "cold_start.py"
 
 
-@pytest.fixture
-def cold_start(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return lambda line: subprocess.run(
-        [sys.executable, SCRIPT, *line.split()], capture_output=True, text=True, cwd=tmp_path
-    )
-
-
-def test_it_trains_on_cora_and_sets_the_published_figures_alongside(cold_start, tmp_path):
-    done = cold_start("--dataset=cora --models=gae,tfidf --epochs=1 --seed=3 --json=runs.json")
+def test_it_trains_on_cora_and_sets_the_published_figures_alongside(script, tmp_path):
+    done = script("--dataset=cora --models=gae,tfidf --epochs=1 --seed=3 --json=runs.json")
     assert done.returncode == 0, done.stderr
     gae, tfidf = json.loads((tmp_path / "runs.json").read_text())
     assert {"dataset", "model", "seed", "auc", "ap", "f1", "mrr", "r20", "train_s"} <= set(gae)
@@ -37,8 +27,8 @@ def test_it_trains_on_cora_and_sets_the_published_figures_alongside(cold_start, 
         ("--seeds=0", "seeds must be"),
     ],
 )
-def test_a_mistake_gets_one_line(cold_start, line, cause):
-    done = cold_start(line)
+def test_a_mistake_gets_one_line(script, line, cause):
+    done = script(line)
     assert done.returncode and not done.stdout
     (message,) = done.stderr.splitlines()
     assert cause in message

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,14 +6,6 @@ import pytest
 from tests.tiny_bert import write_tiny_bert
 
 SCRIPT = Path(__file__).resolve().parents[2] / "experiments" / "pair_classification.py"
-
-
-@pytest.fixture
-def script(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return lambda line: subprocess.run(
-        [sys.executable, SCRIPT, *line.split()], capture_output=True, text=True, cwd=tmp_path
-    )
 
 
 def test_it_prints_the_tables_without_the_competitions_files(script, tmp_path):

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import coldlink
 from linkcore.corpus import Corpus, Documents, LabelledPairs, Newcomers
@@ -19,6 +20,8 @@ from mat_jax.mat import Mat, prepare
 from mat_jax.objectives import attention_objective
 from mat_jax.sentences import Encoder
 from mat_jax.settings import MatSettings
+from tests import invented
+from tests.mat_jax.conftest import WORDS
 
 SMALL = {"max_length": 16, "width": 8, "heads": 1, "head_width": 8, "inner_width": 8}
 
@@ -41,7 +44,7 @@ def fitted(split, tiny_bert, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Encoder, "read", counting)
         model = coldlink.fit(
-            split.known, "mat", encoder=str(folder), start_steps=100, epochs=2, shortlist=5, **SMALL
+            split.known, "mat", encoder=str(folder), start_steps=200, epochs=2, shortlist=5, **SMALL
         )
     shutil.rmtree(folder)
     return model, sum(counts)
@@ -55,6 +58,19 @@ def model(fitted):
 def test_it_learns_links_that_similarity_cannot_find(model, split):
     assert model.validation.tfidf["auc"] < 0.5
     assert measure(model.scorer(split.new), split).figures()["auc"] > 0.8
+
+
+def test_labels_hold_on_a_corpus_small_enough_to_learn_by_heart(tiny_bert):
+    words = np.random.default_rng(0).choice(WORDS, (60, 12))
+    documents = invented.documents([" ".join(text) for text in words])
+    split = split_for_validation(
+        Corpus(documents, invented.random_graph(60, 600, 0).links), "edges", 0
+    )
+    settings = MatSettings(encoder=tiny_bert, start_steps=100, epochs=1, **SMALL)
+    mat = Mat.train(Task(split.known, split), settings, Run())
+    scores = mat.scorer(split.known, mat.index(split.known), split.new).score(split.held_out.pairs)
+    assert abs(mat.facts["offset"]) > 0.1
+    assert special.expit(scores).mean() == pytest.approx(split.held_out.labels.mean(), abs=0.01)
 
 
 def test_a_frozen_bert_reads_each_text_once_in_a_whole_fit(fitted, split):
