@@ -11,13 +11,13 @@ import numpy as np
 
 from linkcore.arrays import Ints, Strings
 from linkcore.corpus import NO_LINKS, Corpus, Documents, Newcomers
-from linkcore.dot_scorer import take_rows
 from linkcore.errors import InputError
 from linkcore.readers.documents import read_documents
 from linkcore.readers.joining import find_rows, join_pairs
 from linkcore.readers.names import counted, listed
 from linkcore.readers.pairs import PairTable, read_pairs
 from linkcore.readers.settings import Columns
+from linkcore.rows import take_rows
 
 _log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""The saved model, format version 1. docs/format.md describes it."""
+"""The saved model. docs/format.md describes it."""
 
 import dataclasses
 import zlib
@@ -16,7 +16,7 @@ from linkcore.errors import InputError
 from linkcore.keywords import Bag, Vocabulary
 from linkcore.method import Index, Method
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -111,10 +111,10 @@ def _seal(path: Path) -> dict[str, int]:
 
 
 def _read(folder: Path, manifest: dict[str, Any]) -> Parts:
-    if manifest["version"] != VERSION:
+    if manifest["version"] not in range(1, VERSION + 1):
         raise InputError(
             f"{folder}: a model of format version {manifest['version']}, and this coldlink reads "
-            f"version {VERSION}; a newer format needs a newer coldlink"
+            f"versions 1 to {VERSION}; a newer format needs a newer coldlink"
         )
     if not folders.DATA_FOLDER.fullmatch(manifest["data"]):
         raise ValueError("the manifest names no data folder")
@@ -131,11 +131,15 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Parts:
         from linkcore.weights import load_weights
 
         weights = load_weights(data / "weights")
+    method = row.method(settings, weights, manifest["facts"])
+    index = read_arrays(data / "index", manifest["index"])
+    if manifest["version"] < VERSION:
+        index = method.upgrade(index, manifest["version"])
     return Parts(
         manifest["method"],
-        row.method(settings, weights, manifest["facts"]),
+        method,
         _corpus(read_arrays(data / "corpus", manifest["corpus"]), manifest),
-        read_arrays(data / "index", manifest["index"]),
+        index,
         manifest["validation"] and Validation(**manifest["validation"]),
         tuple(manifest["classes"]),
     )

@@ -186,6 +186,10 @@ class Newcomers:
         """[newcomers, known]: row i marks what newcomer i links to."""
         return self._rows(self.links, corpus) if corpus.directed else self.neighbours(corpus)
 
+    def incoming(self, corpus: Corpus) -> Sparse:
+        """[newcomers, known]: row i marks what links to newcomer i, if links have a direction."""
+        return self._rows(self.links[:, ::-1] if corpus.directed else NO_LINKS, corpus)
+
     def neighbours(self, corpus: Corpus) -> Sparse:
         """[newcomers, known]: row i marks the documents joined to i in either direction."""
         return self._rows(both_ways(self.links), corpus)

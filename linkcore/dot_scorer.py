@@ -7,7 +7,9 @@ from scipy import sparse
 
 from linkcore.arrays import Floats, Ints, Sparse
 from linkcore.method import Scorer
+from linkcore.rows import take_rows
 from linkcore.search import nearest
+from linkcore.vector_search import NO_CELLS, VectorSearch
 
 _BLOCK = 8192
 
@@ -18,6 +20,8 @@ class DotScorer(Scorer):
     new: Floats | Sparse
     columns: Sparse | None = None
     """`known` transposed, which sparse vectors need for search."""
+    cells: Ints = dataclasses.field(default_factory=lambda: NO_CELLS)
+    """Those of a `VectorSearch` among dense `known` vectors."""
 
     def score(self, pairs: Ints) -> Floats:
         scores = np.empty(len(pairs), np.float32)
@@ -27,23 +31,12 @@ class DotScorer(Scorer):
         return scores
 
     def shortlist(self, sources: Ints, count: int) -> Ints:
-        columns = self.known.T if self.columns is None else self.columns
-        return nearest(self.vectors(sources), columns, count)[0]
+        if self.columns is None:
+            return VectorSearch(self.known, self.cells).nearest(self.vectors(sources), count)[0]
+        return nearest(self.vectors(sources), self.columns, count)[0]
 
     def embed(self, rows: Ints) -> Floats:
         return super().embed(rows) if sparse.issparse(self.known) else self.vectors(rows)
 
     def vectors(self, rows: Ints) -> Floats | Sparse:
         return take_rows(self.known, self.new, rows)
-
-
-def take_rows(known: np.ndarray | Sparse, new: np.ndarray | Sparse, rows: Ints) -> Sparse:
-    """Rows of `known` stacked on `new`, without copying the whole of either."""
-    is_new = rows >= known.shape[0]
-    if not is_new.any():
-        return known[rows]
-    if is_new.all():
-        return new[rows - known.shape[0]]
-    parts = [known[rows[~is_new]], new[rows[is_new] - known.shape[0]]]
-    stacked = sparse.vstack(parts, "csr") if sparse.issparse(known) else np.concatenate(parts)
-    return stacked[np.argsort(np.argsort(is_new, kind="stable"))]

@@ -1,58 +1,111 @@
 """Keyword search whose work for one query stops growing with the corpus.
 
-A small corpus is searched exactly. In a large one each common keyword lists only the documents
-in which it weighs most, and the candidates that this finds are then scored exactly.
+Each keyword lists its documents in tiers of falling weight. A query reads first the tiers that
+add most to its products, stops when its work is spent, and scores the best candidates exactly.
+A small corpus is searched in full.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
+from linkcore import effort
 from linkcore.arrays import ABSENT, Floats, Ints, Sparse
-from linkcore.search import nearest, pair_products, strongest_entries
+from linkcore.search import nearest, pair_products, runs
 
-WORK = 500_000
-"""Entries of the keyword lists that a typical query may visit."""
+IN_FULL = np.array(0)
 
-_CANDIDATES_PER_RESULT = 4
-_BLOCK = 512
+_EFFORTS = tuple(4096 << doublings for doublings in range(6))
+_SMALL = 2e8
+"""Entries that searching for every document in full may read."""
+_LEVELS, _LEVELS_PER_HALVING = 20, 3
+_LONGEST_TIER = 2048
+_CANDIDATES = 128
+_BLOCK, _RESCORED_BLOCK = 4096, 64
 
 
 class KeywordSearch(NamedTuple):
     documents: Sparse
     postings: Sparse
-    """`documents` transposed, with the longest rows cut."""
+    """[tiers, documents]: `documents` transposed, with each keyword's row cut into tiers."""
+    tiers: Ints
+    """Each keyword's first tier, and then the number of tiers."""
+    work: Ints
+    """The entries of `postings` that one query reads, or `IN_FULL`."""
 
     @classmethod
-    def of(cls, documents: Sparse, work: int = WORK) -> Self:
-        postings = documents.T.tocsr()
-        return cls(documents, strongest_entries(postings, _longest_list(postings, work)))
+    def of(cls, documents: Sparse, small: float = _SMALL) -> Self:
+        search = cls(documents, *_in_tiers(documents), IN_FULL)
+        lengths = np.diff(search.postings.indptr[search.tiers]).astype(np.float64)
+        if (in_full := lengths @ lengths) <= small:
+            return search
+        trials = documents[effort.trial_rows(documents.shape[0])]
+
+        def best(work: int) -> Floats:
+            return search._replace(work=np.array(work)).nearest(trials, effort.DEPTH)[1]
+
+        work = effort.least_effort(_EFFORTS, best, best(0))
+        # Rescoring costs something too.
+        pays = 2 * work * documents.shape[0] < in_full
+        return search._replace(work=np.array(work)) if pays else search
+
+    def among(self, rows: Ints) -> Self:
+        """Searches these documents alone, and numbers them in this order."""
+        return self._replace(documents=self.documents[rows], postings=self.postings[:, rows])
 
     def nearest(self, queries: Sparse, count: int) -> tuple[Ints, Floats]:
         """As `search.nearest`."""
-        if self.postings.nnz == self.documents.nnz or not queries.shape[0]:
-            return nearest(queries, self.postings, count)
-        starts = range(0, queries.shape[0], _BLOCK)
-        blocks = [self._rescored(queries[start : start + _BLOCK], count) for start in starts]
-        rows, values = zip(*blocks, strict=True)
-        return np.concatenate(rows), np.concatenate(values)
+        rows = np.empty((queries.shape[0], count), np.int32)
+        values = np.empty(rows.shape, np.float32)
+        for start in range(0, len(rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            rows[block], values[block] = self._nearest(queries[block], count)
+        return rows, values
 
-    def _rescored(self, queries: Sparse, count: int) -> tuple[Ints, Floats]:
-        rows, values = nearest(queries, self.postings, count * _CANDIDATES_PER_RESULT)
-        found = rows != ABSENT
-        distinct, places = np.unique(rows[found], return_inverse=True)
-        askers = np.nonzero(found)[0]
-        values[found] = pair_products(queries, self.documents[distinct], askers, places)
+    def _nearest(self, queries: Sparse, count: int) -> tuple[Ints, Floats]:
+        if not self.work:
+            return nearest(self._tiers_to_read(queries), self.postings, count)
+        rows, values = nearest(self._tiers_to_read(queries), self.postings, max(count, _CANDIDATES))
+        for start in range(0, len(rows), _RESCORED_BLOCK):
+            block = slice(start, start + _RESCORED_BLOCK)
+            found = rows[block] != ABSENT
+            askers, candidates = np.nonzero(found)[0], rows[block][found]
+            values[block][found] = pair_products(queries[block], self.documents, askers, candidates)
         order = np.argsort(-values, axis=1, kind="stable")[:, :count]
         return np.take_along_axis(rows, order, 1), np.take_along_axis(values, order, 1)
 
+    def _tiers_to_read(self, queries: Sparse) -> Sparse:
+        """[queries, tiers], with each keyword's weight in each of its tiers that is read."""
+        starts = self.postings.indptr
+        first, last = self.tiers[queries.indices], self.tiers[queries.indices + 1]
+        if self.work:
+            last = np.minimum(last, first + _LEVELS + self.work // _LONGEST_TIER)
+        tiers, weights = runs(first, last - first), queries.data.repeat(last - first)
+        bounds = np.append(0, np.cumsum(last - first))[queries.indptr]
+        if self.work:
+            owners = np.arange(queries.shape[0]).repeat(np.diff(bounds))
+            gains = np.abs(weights * self.postings.data.take(starts[tiers], mode="clip"))
+            # One integer sort orders by query and falling gain, alike in any company.
+            keys = (owners << 32) - gains.astype(np.float32).view(np.int32)
+            order = np.argsort(keys, kind="stable")
+            spent = np.append(0, np.cumsum((starts[tiers + 1] - starts[tiers])[order]))
+            read = spent[:-1] - spent[bounds][owners] < self.work
+            tiers, weights = tiers[order[read]], weights[order[read]]
+            bounds = np.append(0, np.cumsum(read))[bounds]
+        entries = (weights, tiers.astype(np.int32), bounds.astype(np.int32))
+        return sparse.csr_array(entries, (queries.shape[0], self.postings.shape[0]))
 
-def _longest_list(postings: Sparse, work: int) -> int:
-    """The greatest length that lists may keep, if queries are like the documents."""
-    lengths = np.sort(np.diff(postings.indptr)).astype(np.float64)
-    chance = lengths / postings.shape[1]
-    # The work if every list were cut to each length in turn.
-    costs = np.cumsum(chance * lengths) + lengths * (chance.sum() - np.cumsum(chance))
-    if not len(costs) or costs[-1] <= work:
-        return postings.shape[1]
-    return max(int(np.interp(work, np.append(0, costs), np.append(0, lengths))), 1)
+
+def _in_tiers(documents: Sparse) -> tuple[Sparse, Ints]:
+    """Gives each level of each keyword's weight a column, so that transposing sorts them."""
+    count, keywords = documents.shape
+    halvings = -np.log2(np.maximum(np.abs(documents.data), 1e-9))
+    levels = np.clip(halvings * _LEVELS_PER_HALVING, 0, _LEVELS - 1).astype(np.int8)
+    kind = sparse.get_index_dtype(maxval=keywords * _LEVELS)
+    entries = (documents.data, documents.indices.astype(kind) * _LEVELS + levels, documents.indptr)
+    by_level = sparse.csr_array(entries, (count, keywords * _LEVELS)).T.tocsr()
+    starts = np.sort(np.append(by_level.indptr, np.arange(0, by_level.nnz, _LONGEST_TIER)))
+    starts = starts[np.diff(starts, prepend=-1) > 0].astype(by_level.indptr.dtype)
+    postings = sparse.csr_array((by_level.data, by_level.indices, starts), (len(starts) - 1, count))
+    return postings, np.searchsorted(starts, by_level.indptr[::_LEVELS]).astype(np.int32)

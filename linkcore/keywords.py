@@ -128,6 +128,11 @@ def unit_rows(vectors: Sparse | Floats) -> Sparse | Floats:
     return scale_rows(vectors, 1 / np.maximum(lengths, 1e-12))
 
 
+def shares(matrix: Sparse) -> Sparse:
+    """Scales each row to sum to 1."""
+    return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
+
+
 def scale_rows(matrix: Sparse | Floats, factors: Floats) -> Sparse | Floats:
     factors = factors.astype(np.float32)
     if isinstance(matrix, np.ndarray):

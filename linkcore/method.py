@@ -99,6 +99,10 @@ class Method(abc.ABC, Generic[S]):
         """Encodes a corpus that has gained documents, at its end, or links since `index`."""
         return self.index(corpus)
 
+    def upgrade(self, index: Index, version: int) -> Index:
+        """Brings itself, and its index, up from an earlier version of the saved format."""
+        return index
+
     @abc.abstractmethod
     def scorer(self, corpus: Corpus, index: Index, new: Newcomers) -> Scorer:
         """Called for every query, so its work must not grow with the known documents."""

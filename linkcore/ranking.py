@@ -7,8 +7,8 @@ import numpy as np
 
 from linkcore.arrays import ABSENT, Bools, Floats, Ints
 from linkcore.corpus import Corpus, Newcomers
-from linkcore.dot_scorer import take_rows
 from linkcore.method import Scorer
+from linkcore.rows import take_rows
 
 _BLOCK_PAIRS = 2**16
 

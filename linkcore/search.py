@@ -1,12 +1,15 @@
 """Nearest neighbours by inner product, without ever holding queries × documents scores."""
 
+import itertools
 import os
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
 from linkcore.arrays import ABSENT, Floats, Ints, Sparse
+from linkcore.rows import interleaved
 
 _BLOCK_ENTRIES = 2**22
 _THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
@@ -79,14 +82,26 @@ def pair_products(
             return (left @ right.T)[lefts, rights]
         return np.einsum("pw,pw->p", left[lefts], right[rights])
     left, terms = narrowed(left)
-    left, right = left.toarray(), right[:, terms]
+    left = left.toarray()
     if waste < 32:
-        return (right @ left.T)[rights, lefts]
+        return (right[:, terms] @ left.T)[rights, lefts]
+    reused = len(rights) > right.shape[0]
+    chosen: Sparse = right[:, terms][rights] if reused else right[rights][:, terms]
     # Each pair's row is moved to its own source's stretch of the flattened block.
-    chosen: Sparse = right[rights]
     moved = chosen.indices + np.repeat(lefts * len(terms), np.diff(chosen.indptr))
     shape = (len(lefts), left.size)
     return sparse.csr_array((chosen.data, moved, chosen.indptr), shape) @ left.ravel()
+
+
+def shared_entries(
+    left: Sparse, right: Sparse, lefts: Ints, rights: Ints
+) -> Iterator[tuple[slice, Sparse]]:
+    """`left[lefts] * right[rights]`, entry by entry, a part of the pairs at a time."""
+    sizes = np.diff(left.indptr)[lefts].astype(np.int64) + np.diff(right.indptr)[rights]
+    parts = np.cumsum(sizes) // _BLOCK_ENTRIES
+    starts = np.flatnonzero(np.diff(parts, prepend=-1, append=-1))
+    for part in itertools.starmap(slice, itertools.pairwise(starts)):
+        yield part, left[lefts[part]] * right[rights[part]]
 
 
 def strongest_entries(matrix: Sparse, count: int) -> Sparse:
@@ -96,8 +111,7 @@ def strongest_entries(matrix: Sparse, count: int) -> Sparse:
         return matrix
     # The product sets aside `count` places for every row, so it is given only the long ones.
     long_rows = sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr")[is_long]
-    parts = [matrix[~is_long], strongest_products(long_rows, matrix, count)]
-    return sparse.vstack(parts, format="csr")[np.argsort(np.argsort(is_long, kind="stable"))]
+    return interleaved(matrix[~is_long], strongest_products(long_rows, matrix, count), is_long)
 
 
 def narrowed(matrix: Sparse) -> tuple[Sparse, Ints]:
@@ -105,6 +119,12 @@ def narrowed(matrix: Sparse) -> tuple[Sparse, Ints]:
     used, columns = np.unique(matrix.indices, return_inverse=True)
     entries = (matrix.data, columns.astype(np.int32), matrix.indptr.astype(np.int32))
     return sparse.csr_array(entries, (matrix.shape[0], len(used))), used
+
+
+def runs(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges from each start, end to end."""
+    ends = np.cumsum(lengths)
+    return (starts - (ends - lengths)).repeat(lengths) + np.arange(ends[-1] if len(ends) else 0)
 
 
 def listed(columns: Ints, values: Floats, width: int) -> Sparse:

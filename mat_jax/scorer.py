@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 
 from linkcore.arrays import ABSENT, Floats, Ints, PyTree
-from linkcore.dot_scorer import DotScorer, take_rows
+from linkcore.dot_scorer import DotScorer
 from linkcore.method import Index
+from linkcore.rows import take_rows
 from linkcore.search import nearest
 from mat_jax.classifier import Classifier
 from mat_jax.network import Network

@@ -29,6 +29,8 @@ _HARD_NEGATIVES = 32
 class Combined(Method[Combination]):
     """Its weights and facts are `Warmer`'s, with `text_encoder` and `reranker` where in use."""
 
+    _indexed: tuple[Corpus, Index] | None = None
+
     @classmethod
     def train(cls, task: Task, settings: Combination, run: Run) -> Self:
         method = cls(settings, {}, {})
@@ -53,13 +55,17 @@ class Combined(Method[Combination]):
 
     def index(self, corpus: Corpus) -> Index:
         reranker = self._reranker.index(corpus) if self._reranker else {}
-        return self._first_index(corpus) | _marked(reranker)
+        first, self._indexed = self._first_index(corpus), None
+        return first | _marked(reranker)
 
     def reindex(self, corpus: Corpus, index: Index) -> Index:
         if self._embedder:
             self._embedder.remember(corpus.documents, index["vectors"])
         reranker = self._reranker.reindex(corpus, _unmarked(index)) if self._reranker else {}
-        return self._first_index(corpus) | _marked(reranker)
+        return self._warmer.reindex(self._with_vectors(corpus), index) | _marked(reranker)
+
+    def upgrade(self, index: Index, version: int) -> Index:
+        return self._warmer.upgrade(index, version)
 
     def scorer(self, corpus: Corpus, index: Index, new: Newcomers) -> Scorer:
         first = self._first_scorer(corpus, index, new)
@@ -98,7 +104,13 @@ class Combined(Method[Combination]):
         return self._embedder.task(task) if self._embedder else task
 
     def _first_index(self, corpus: Corpus) -> Index:
-        return self._warmer.index(self._embedder.corpus(corpus) if self._embedder else corpus)
+        """Training the reranker needs it too, so it is kept until `index` hands it out."""
+        if self._indexed is None or self._indexed[0] is not corpus:
+            self._indexed = corpus, self._warmer.index(self._with_vectors(corpus))
+        return self._indexed[1]
+
+    def _with_vectors(self, corpus: Corpus) -> Corpus:
+        return self._embedder.corpus(corpus) if self._embedder else corpus
 
     def _first_scorer(self, corpus: Corpus, index: Index, new: Newcomers) -> Scorer:
         new = self._embedder.newcomers(new) if self._embedder else new

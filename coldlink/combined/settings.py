@@ -12,7 +12,7 @@ class Combination(WarmerSettings):
     text_encoder: str = option(
         "", "A BERT, by name or folder, whose sentence embeddings add a kind of similarity."
     )
-    text_length: int = option(128, "Tokens that the text encoder reads.", low=3, high=512)
+    text_length: int = option(256, "Tokens that the text encoder reads.", low=3, high=512)
     rerank: str = option(
         "none",
         "Rescore the shortlist with MAT, if validation says that it helps.",

@@ -88,7 +88,7 @@ def test_any_damaged_file_is_refused_by_name(toys, corpus, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"version": 2}, ("format version 2", "newer coldlink")),
+        ({"version": 3}, ("format version 3", "newer coldlink")),
         ({"method": "os:system"}, ("unknown method",)),
         ({"settings": {"future": 1}}, ("newer one", "future")),
         ({"data": "../elsewhere"}, ("damaged model",)),

@@ -117,7 +117,7 @@ def test_rehearsal_evidence_does_not_give_its_links_away():
     graph = random_graph(600, 2400, 0, directed=False)
     corpus = Corpus(topical(600).documents, graph.links, directed=False)
     topics = Topics.fit(corpus.documents, 0)
-    examples, names = rehearse(read_known(corpus.documents, topics)[0], topics, corpus, 0)
+    examples, names = rehearse(read_known(corpus.documents, topics), topics, corpus, 0)
     known = examples.filled & ~examples.is_new
     links = examples.evidence[:, :LINKS][known[:, :LINKS]]
     others = examples.evidence[:, -32:][known[:, -32:]]

@@ -1,6 +1,7 @@
 """Runs a trained encoder over documents, a block at a time."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,11 +9,14 @@ import jraph
 import numpy as np
 from jaxtyping import Array
 
-from linkcore import devices
+from linkcore import devices, metrics
 from linkcore.arrays import Floats, Ints, PyTree, Sparse
-from linkcore.keywords import unit_rows
+from linkcore.dot_scorer import DotScorer
+from linkcore.keywords import shares, unit_rows
 from linkcore.modules import Blueprint
-from linkcore.search import listed
+from linkcore.rows import take_rows
+from linkcore.search import listed, narrowed
+from linkcore.splits import Split
 from warmer_jax.inductive.network import SIMILAR, Network
 from warmer_jax.inductive.texts import Texts
 from warmer_jax.samples import sample_graph
@@ -34,37 +38,86 @@ def similar_documents(texts: Texts) -> tuple[Ints, Floats]:
     return near.reshape(shape), weights.reshape(shape)
 
 
-def encode(
+def encode_known(
+    blueprint: Blueprint[Network], params: PyTree, texts: Texts, neighbours: Sparse
+) -> Encodings:
+    own = _own(params, texts.trained)
+    # Training samples links; here all of them are averaged, which is what the samples estimate.
+    citation = _programs(blueprint)[0](params["network"], own, _mean(neighbours, own))
+    borrowed = _mean(_feature_graph(texts, len(own)), citation)
+    return Encodings(
+        own, citation, _programs(blueprint)[1](params["network"], own, citation, borrowed)
+    )
+
+
+def encode_new(
     blueprint: Blueprint[Network],
     params: PyTree,
     texts: Texts,
     neighbours: Sparse,
-    known: Encodings | None = None,
-) -> Encodings:
-    """Encodes newcomers beside the `known` documents, or without them the known ones."""
-    own = unit_rows(texts.trained @ params["keywords"][: texts.trained.shape[1]])
+    known: Encodings,
+) -> Floats:
+    """The embeddings of newcomers beside the `known` documents."""
+    own, (cite, embed) = _own(params, texts.trained), _programs(blueprint)
     if not len(own):
-        return Encodings(own, own, own)
-    views = functools.partial(_views_of(blueprint), params["network"], own)
-    # Training samples links; here all of them are averaged, which is what the samples estimate.
-    linked = _mean(neighbours, own if known is None else known.own)
-    citation = views(linked, np.zeros_like(own))[0] if known is None else known.citation
-    near, weights = similar_documents(texts)
-    return Encodings(own, *views(linked, _mean(listed(near, weights, len(citation)), citation)))
+        return own
+    citation = cite(params["network"], own, _mean(neighbours, known.own))
+    borrowed = _mean(_feature_graph(texts, len(known.own)), known.citation)
+    return embed(params["network"], own, citation, borrowed)
+
+
+def validator(
+    blueprint: Blueprint[Network], known: Texts, new: Texts, split: Split
+) -> Callable[[PyTree], float]:
+    """From weights to their validation AUC. It encodes only the documents that this rests on."""
+    count, held_out = len(split.known), split.held_out
+    asked, pairs = np.unique(held_out.pairs, return_inverse=True)
+    graphs = (_feature_graph(texts, count) for texts in (known, new))
+    similar, lenders = narrowed(take_rows(*graphs, asked))
+    cited = np.union1d(asked, lenders)
+    linked, heard = narrowed(
+        take_rows(split.known.neighbours, split.new.neighbours(split.known), cited)
+    )
+    read = np.union1d(cited, heard)
+    keywords = take_rows(known.trained, new.trained, read)
+    cite, embed = _programs(blueprint)
+
+    def auc(params: PyTree) -> float:
+        every = _own(params, keywords)
+        own, means = every[read.searchsorted(cited)], _mean(linked, every[read.searchsorted(heard)])
+        citation, places = cite(params["network"], own, means), cited.searchsorted(asked)
+        borrowed = _mean(similar, citation[cited.searchsorted(lenders)])
+        vectors = embed(params["network"], own[places], citation[places], borrowed)
+        return metrics.auc(
+            held_out.labels, DotScorer(vectors, vectors[:0]).score(pairs.reshape(-1, 2))
+        )
+
+    return auc
+
+
+def _own(params: PyTree, keywords: Sparse) -> Floats:
+    return unit_rows(keywords @ params["keywords"][: keywords.shape[1]])
+
+
+def _feature_graph(texts: Texts, known: int) -> Sparse:
+    return listed(*similar_documents(texts), known)
 
 
 def _mean(weights: Sparse, rows: Floats) -> Floats:
-    return (weights @ rows) / np.maximum(weights.sum(axis=1), 1e-30)[:, None]
+    return shares(weights) @ rows
 
 
 @functools.cache
-def _views_of(blueprint: Blueprint[Network]) -> devices.RowMap:
-    def views(params: PyTree, own: Array, linked: Array, similar: Array) -> tuple[Array, Array]:
-        network = blueprint(params)
-        citation = network.citation(own, _pooled_already(linked))
-        return citation, network.embed(own, citation, _pooled_already(similar))
+def _programs(blueprint: Blueprint[Network]) -> tuple[devices.RowMap, devices.RowMap]:
+    """One gives citation views, and the other embeddings."""
 
-    return devices.RowMap(views, _BLOCK)
+    def cite(params: PyTree, own: Array, linked: Array) -> Array:
+        return blueprint(params).citation(own, _pooled_already(linked))
+
+    def embed(params: PyTree, own: Array, citation: Array, similar: Array) -> Array:
+        return blueprint(params).embed(own, citation, _pooled_already(similar))
+
+    return devices.RowMap(cite, _BLOCK), devices.RowMap(embed, _BLOCK)
 
 
 def _pooled_already(means: Array) -> jraph.GraphsTuple:

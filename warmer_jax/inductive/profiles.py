@@ -9,10 +9,12 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 
-from linkcore.arrays import Floats, Sparse
+from linkcore.arrays import Floats, Ints, Sparse
 from linkcore.corpus import Corpus
-from linkcore.keywords import scale_rows, unit_rows
+from linkcore.keywords import shares, unit_rows
 from linkcore.search import listed, narrowed, strongest_entries, strongest_products
+from linkcore.vector_search import VectorSearch
+from warmer_jax.inductive.keyword_weights import keyword_weights
 from warmer_jax.inductive.texts import Texts
 from warmer_jax.inductive.topics import Topics
 
@@ -23,6 +25,7 @@ SPACES = ("aligned", "plain")
 """The directions of text that links agree on, and the first topics as they are."""
 
 WIDTH = 64
+REACH = 1024
 _RIDGE = 2.0
 _HOPS = {1: ONE_HOP, 2: TWO_HOPS, 6: SIX_HOPS}
 _LENDERS = 20
@@ -33,7 +36,7 @@ _ALIGNMENT_DOCUMENTS = 50_000
 
 
 class Paths(NamedTuple):
-    """[known, known] matrices that votes travel along, and the map from text to the spaces."""
+    """What belongs to the whole corpus. Votes travel along its [known, known] matrices."""
 
     step: Sparse
     """Links in both directions and to the document itself, over the root of both degrees."""
@@ -43,6 +46,13 @@ class Paths(NamedTuple):
     centre: Floats
     projection: Floats
     """[topics and vectors, spaces × WIDTH]."""
+    reach: Ints
+    """After each hop, only this many documents keep their votes."""
+    keyword_weights: Floats
+    named: Sparse
+    """[keywords, known]: each document under the heaviest keyword of its name."""
+    cells: Ints
+    """Of the `VectorSearch` among the first space's `TWO_HOPS` points."""
 
 
 class Profiles(NamedTuple):
@@ -62,25 +72,42 @@ class Profiles(NamedTuple):
     points: Floats
     """[documents, spaces, 5, WIDTH], of unit length."""
     traits: Floats
+    standing: Floats
+    """Traits of a known document's place in the graph. They are 0 for a new one."""
 
 
-def profile_known(texts: Texts, topics: Topics, corpus: Corpus) -> tuple[Profiles, Paths]:
+def profile_known(
+    texts: Texts, topics: Topics, corpus: Corpus, reach: int
+) -> tuple[Profiles, Paths]:
     neighbours, count = corpus.neighbours, len(corpus)
     root = sparse.diags_array(1 / np.sqrt(corpus.degrees + 1), dtype=np.float32)
     step = (root @ (neighbours + sparse.eye_array(count, dtype=np.float32)) @ root).tocsr()
     cited_by = corpus.outgoing.T.tocsr() if corpus.directed else _empty(count, count)
     base = _base(texts, topics)
     capped = [strongest_entries(links, _MAX_DEGREE) for links in (step, corpus.outgoing, cited_by)]
-    paths = Paths._make([*capped, *_spaces(base, neighbours)])
-    points = _own_points(base, paths)
-    blurred = points[:, :, OWN].reshape(count, -1)
+    spaces = _spaces(base, neighbours)
+    points = _own_points(base, *spaces)
+    del base
+    blurred, agreement = points[:, :, OWN].reshape(count, -1), []
     for hops in range(1, max(_HOPS) + 1):
         blurred = step @ blurred
         if hops in _HOPS:
             points[:, :, _HOPS[hops]] = _unit(blurred)
+            agreement.append(np.linalg.norm(blurred[:, :WIDTH], axis=1))
     points[:, :, BORROWED] = _borrowed(texts, points, points)
+    paths = Paths._make(
+        [
+            *capped,
+            *spaces,
+            np.array(reach),
+            keyword_weights(texts.tfidf, corpus),
+            strongest_entries(strongest_entries(texts.names, 1).T.tocsr(), _MAX_DEGREE),
+            VectorSearch.of(points[:, 0, TWO_HOPS], points[:, 0, BORROWED]).cells,
+        ]
+    )
     surroundings = unit_rows(strongest_products(paths.step, texts.tfidf, _SURROUNDING_KEYWORDS))
-    return _profiles(texts, neighbours, cited_by, surroundings, points, None), paths
+    standing = _standing(corpus, agreement)
+    return _profiles(texts, neighbours, cited_by, surroundings, points, standing, None), paths
 
 
 def profile_new(
@@ -92,20 +119,16 @@ def profile_new(
     paths: Paths,
 ) -> Profiles:
     """Newcomers take from the known documents, and change nothing about them."""
-    points = _own_points(_base(texts, topics), paths)
+    points = _own_points(_base(texts, topics), paths.centre, paths.projection)
     points[:, :, BORROWED] = _borrowed(texts, points, known.points)
-    return _profiles(texts, neighbours, cited_by, texts.tfidf, points, known)
+    standing = np.zeros((len(points), known.standing.shape[1]), np.float32)
+    return _profiles(texts, neighbours, cited_by, texts.tfidf, points, standing, known)
 
 
 def mean_of(weights: Sparse, points: Floats, which: int) -> Floats:
     """[rows, spaces, WIDTH]: the direction of a weighted sum of known documents' points."""
     narrow, used = narrowed(weights)
     return _unit(narrow @ points[used, :, which].reshape(len(used), points.shape[1] * WIDTH))
-
-
-def shares(matrix: Sparse) -> Sparse:
-    """Scales each row to sum to 1."""
-    return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
 
 
 def _base(texts: Texts, topics: Topics) -> Floats:
@@ -134,8 +157,8 @@ def _aligned(within: Floats, across: Floats) -> Floats:
     return (directions * np.maximum(agreement, 0))[:, -WIDTH:]
 
 
-def _own_points(base: Floats, paths: Paths) -> Floats:
-    own = _unit((base - paths.centre) @ paths.projection)
+def _own_points(base: Floats, centre: Floats, projection: Floats) -> Floats:
+    own = _unit((base - centre) @ projection)
     return np.repeat(own[:, :, None], 5, axis=2)
 
 
@@ -148,12 +171,22 @@ def _borrowed(texts: Texts, points: Floats, known: Floats) -> Floats:
     return _unit(borrowed.reshape(len(points), points.shape[1] * WIDTH))
 
 
+def _standing(corpus: Corpus, agreement: list[Floats]) -> Floats:
+    """The size of a document's component, whether it is alone, and how alike its neighbours are."""
+    from scipy.sparse.csgraph import connected_components
+
+    components = connected_components(corpus.neighbours, connection="strong")[1]
+    sizes = np.bincount(components)[components]
+    return np.column_stack([np.log(sizes), sizes == 1, *agreement]).astype(np.float32)
+
+
 def _profiles(
     texts: Texts,
     neighbours: Sparse,
     cited_by: Sparse,
     surroundings: Sparse,
     points: Floats,
+    standing: Floats,
     known: Profiles | None,
 ) -> Profiles:
     degrees = np.diff(neighbours.indptr)
@@ -187,6 +220,7 @@ def _profiles(
         surroundings,
         points,
         traits.astype(np.float32),
+        standing,
     )
 
 

@@ -13,9 +13,10 @@ from scipy import sparse
 from linkcore.arrays import ABSENT, Bools, Floats, Ints, Sparse
 from linkcore.corpus import Corpus
 from linkcore.search import padded_rows
-from warmer_jax.inductive.evidence import BLOCK, Library, Sources
-from warmer_jax.inductive.profiles import profile_known, profile_new
-from warmer_jax.inductive.texts import Texts
+from warmer_jax.inductive.evidence import BLOCK, Sources
+from warmer_jax.inductive.library import Library
+from warmer_jax.inductive.profiles import REACH, profile_known, profile_new
+from warmer_jax.inductive.texts import Reading
 from warmer_jax.inductive.topics import Topics
 
 FOLDS = 8
@@ -38,7 +39,7 @@ class Examples(NamedTuple):
 
 
 def rehearse(
-    texts: Texts, topics: Topics, corpus: Corpus, seed: int
+    reading: Reading, topics: Topics, corpus: Corpus, seed: int
 ) -> tuple[Examples, list[str]] | None:
     """The examples and the names of their evidence, or None if nothing has a link to find."""
     rng = np.random.default_rng([seed, 2])
@@ -50,7 +51,7 @@ def rehearse(
         hidden = folds == fold
         askers = rng.permutation(np.flatnonzero(hidden & asks))[:left]
         if len(askers) and not hidden.all():
-            parts += _rehearse_fold(texts, topics, corpus, hidden, askers, rng)
+            parts += _rehearse_fold(reading, topics, corpus, hidden, askers, rng)
             left -= len(askers)
     if not parts:
         return None
@@ -59,7 +60,7 @@ def rehearse(
 
 
 def _rehearse_fold(
-    texts: Texts,
+    reading: Reading,
     topics: Topics,
     corpus: Corpus,
     hidden: Bools,
@@ -69,8 +70,10 @@ def _rehearse_fold(
     known, new = np.flatnonzero(~hidden), np.flatnonzero(hidden)
     order = np.concatenate([known, new])
     moved = np.argsort(order).astype(np.int32)
-    texts = texts.renumbered(np.where(hidden, ABSENT, moved))
-    profiles, paths = profile_known(texts.take(known), topics, corpus.take(known))
+    texts, still_known = reading.texts, np.where(hidden, ABSENT, moved)
+    profiles, paths = profile_known(
+        texts.take(known, still_known), topics, corpus.take(known), REACH
+    )
 
     # Some askers come a second time, as drafts that have kept part of their links.
     drafts = askers[corpus.degrees[askers] > 1][: round(_DRAFT_SHARE * len(askers))]
@@ -88,9 +91,9 @@ def _rehearse_fold(
 
     neighbours = below_new((outgoing + incoming).sign(), len(new), len(known))
     cited_by = below_new(incoming, len(new), len(known))
-    arrivals = texts.take(np.concatenate([new, drafts]))
+    arrivals = texts.take(np.concatenate([new, drafts]), still_known)
     newcomers = profile_new(arrivals, topics, neighbours, cited_by, profiles, paths)
-    library = Library(profiles, newcomers, paths)
+    library = Library(profiles, newcomers, paths, reading.catalogue.keywords.among(known))
 
     rows = np.concatenate([moved[askers], len(corpus) + np.arange(len(drafts))])
     originals = np.concatenate([askers, drafts])

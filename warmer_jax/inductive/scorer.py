@@ -7,8 +7,9 @@ import numpy as np
 from linkcore.arrays import Floats, Ints, PyTree
 from linkcore.dot_scorer import DotScorer
 from linkcore.method import Scorer
-from warmer_jax.inductive.evidence import BLOCK, Library, Sources
+from warmer_jax.inductive.evidence import BLOCK, Sources
 from warmer_jax.inductive.head import log_odds
+from warmer_jax.inductive.library import Library
 
 _MIN_SHORTLIST = 128
 _ENCODER_SHORTLIST = 32
@@ -17,9 +18,15 @@ _BLOCK_PAIRS = 2**17
 
 class HeadScorer(Scorer):
     def __init__(
-        self, library: Library, head: PyTree, encoder: DotScorer, weight: float, directed: bool
+        self,
+        library: Library,
+        head: PyTree,
+        evidence: list[str],
+        encoder: DotScorer,
+        weight: float,
+        directed: bool,
     ) -> None:
-        self._library, self._head, self._encoder = library, head, encoder
+        self._library, self._head, self._evidence, self._encoder = library, head, evidence, encoder
         self._weight, self._directed = weight, directed
         self._recent: dict[bytes, Sources] = {}
 
@@ -62,5 +69,6 @@ class HeadScorer(Scorer):
             for first in range(start, stop, _BLOCK_PAIRS):
                 part = order[first : min(first + _BLOCK_PAIRS, stop)]
                 columns = sources.evidence(places[part] % BLOCK, pairs[part, 1])
-                scores[part] = log_odds(self._head, np.array([*columns.values()], np.float32).T)
+                evidence = np.array([columns[name] for name in self._evidence], np.float32)
+                scores[part] = log_odds(self._head, evidence.T)
         return scores

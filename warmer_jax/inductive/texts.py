@@ -1,18 +1,20 @@
 """What can be said of documents from their text alone, the feature graph included."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkcore.arrays import ABSENT, Bools, Floats, Ints, Sparse
+from linkcore.arrays import Floats, Ints, Sparse, Strings
 from linkcore.corpus import Documents
 from linkcore.errors import InputError
-from linkcore.keyword_search import KeywordSearch
 from linkcore.keywords import count_keywords, unit_rows
-from linkcore.search import nearest
+from linkcore.method import Index
+from warmer_jax.inductive.catalogue import Catalogue, Nearby
 from warmer_jax.inductive.topics import Topics
 
-NEAREST = 64
+LARGE = 20_000
+
+_MOST_GROWTH = 1.125
 _NAME_WORDS = 12
 
 
@@ -30,37 +32,54 @@ class Texts(NamedTuple):
     vectors: Floats
     """Unit sentence embeddings; no columns if there are none."""
     near: Ints
-    """[documents, kinds, NEAREST]: the most similar known documents, by keywords and vectors."""
     nearness: Floats
+    """As in `Nearby`."""
 
-    def take(self, rows: Ints) -> Self:
-        fields: list[Any] = [field[rows] for field in self]
-        return type(self)(*fields)
-
-    def renumbered(self, moved: Ints) -> Self:
-        """With known document i now in row `moved[i]`, or gone if that is `ABSENT`."""
-        near: Ints = np.where(self.near == ABSENT, ABSENT, moved[self.near]).astype(np.int32)
-        near, nearness = _without(near, self.nearness, near == ABSENT)
-        return self._replace(near=near, nearness=nearness)
+    def take(self, rows: Ints, moved: Ints) -> Self:
+        """These documents, with the known ones near them as `Nearby.renumbered` gives them."""
+        taken = self._make(field[rows] for field in self)
+        return taken._replace(**Nearby(taken.near, taken.nearness).renumbered(moved)._asdict())
 
 
-class Catalogue(NamedTuple):
-    """The known documents, ready to be searched."""
+class Searched(NamedTuple):
+    """The outcome of searching for every document of a corpus."""
 
-    keywords: KeywordSearch
-    vectors: Floats
+    ids: Strings
+    nearby: Nearby
+    in_full: Ints
+    """The size of the corpus when no earlier search was last built on."""
+
+    @classmethod
+    def before(cls, grown: Documents, index: Index) -> Self:
+        nearby = Nearby(index["near"], index["nearness"])
+        return cls(grown.ids[: len(nearby.near)], nearby, index["in_full"])
 
 
-def read_known(documents: Documents, topics: Topics) -> tuple[Texts, Catalogue]:
-    texts = _read(documents, documents, topics)
-    catalogue = Catalogue(KeywordSearch.of(texts.tfidf), texts.vectors)
-    near, nearness = _search(texts, catalogue, NEAREST + 1)
-    near, nearness = _without(near, nearness, near == np.arange(len(near))[:, None, None])
-    return texts._replace(near=near[..., :NEAREST], nearness=nearness[..., :NEAREST]), catalogue
+class Reading(NamedTuple):
+    searched: Searched
+    texts: Texts
+    catalogue: Catalogue
+
+
+def read_known(documents: Documents, topics: Topics, earlier: Searched | None = None) -> Reading:
+    """A large corpus builds on an `earlier` search of most of it.
+
+    Keyword weights drift as it grows, so past `_MOST_GROWTH` it is searched afresh.
+    """
+    texts, count = _read(documents, documents, topics), len(documents)
+    catalogue = Catalogue.of(texts.tfidf, texts.vectors)
+    rows = None
+    if earlier and LARGE <= count <= earlier.in_full * _MOST_GROWTH:
+        rows = documents.rows.get_indexer(earlier.ids)
+    if earlier and rows is not None and (rows >= 0).all():
+        searched = Searched(documents.ids, catalogue.updated(earlier.nearby, rows), earlier.in_full)
+    else:
+        searched = Searched(documents.ids, catalogue.around(np.arange(count)), np.array(count))
+    return Reading(searched, texts._replace(**searched.nearby._asdict()), catalogue)
 
 
 def read_new(documents: Documents, known: Documents, topics: Topics, catalogue: Catalogue) -> Texts:
-    texts, vectors = _read(documents, known, topics), catalogue.vectors
+    texts, vectors = _read(documents, known, topics), catalogue.vectors.documents
     if not len(documents):
         texts = texts._replace(vectors=vectors[:0])
     if texts.vectors.shape[1] != vectors.shape[1]:
@@ -68,8 +87,7 @@ def read_new(documents: Documents, known: Documents, topics: Topics, catalogue: 
             f"the model's documents have vectors of {vectors.shape[1]} numbers, "
             f"and the new ones of {texts.vectors.shape[1]}"
         )
-    near, nearness = _search(texts, catalogue, NEAREST)
-    return texts._replace(near=near, nearness=nearness)
+    return texts._replace(**catalogue.search(texts.tfidf, texts.vectors)._asdict())
 
 
 def _read(documents: Documents, known: Documents, topics: Topics) -> Texts:
@@ -91,20 +109,3 @@ def _names(documents: Documents) -> list[str]:
     """The start of each text, up to its first full stop. A title stands there if there is one."""
     starts = (text[:200].split("\n")[0].split(". ")[0] for text in documents.texts)
     return [" ".join(start.split()[:_NAME_WORDS]) for start in starts]
-
-
-def _search(texts: Texts, catalogue: Catalogue, count: int) -> tuple[Ints, Floats]:
-    found = [catalogue.keywords.nearest(texts.tfidf, count)]
-    if texts.vectors.shape[1]:
-        found.append(nearest(texts.vectors, catalogue.vectors.T, count))
-    near, nearness = (np.stack(part, 1) for part in zip(*found, strict=True))
-    return _without(near, nearness, nearness <= 0)
-
-
-def _without(near: Ints, nearness: Floats, dropped: Bools) -> tuple[Ints, Floats]:
-    """Closes up the gaps that the dropped entries leave."""
-    order = np.argsort(dropped, axis=-1, kind="stable")
-    return (
-        np.take_along_axis(np.where(dropped, ABSENT, near), order, -1),
-        np.take_along_axis(np.where(dropped, 0, nearness), order, -1),
-    )

@@ -16,7 +16,7 @@ from warmer_jax.samples import uniforms
 def steps(course: Course, dataset: str) -> Entrant:
     corpus, settings, run = load_dataset(dataset), WarmerSettings(), stepping.run_of(course)
     topics = Topics.fit(corpus.documents, run.seed)
-    texts, _ = read_known(corpus.documents, topics)
+    texts = read_known(corpus.documents, topics).texts
     objective = encoder_training.encoder_objective(texts, topics, corpus, settings, run.seed, None)
     graph = stepping.first_of(objective.data)
 
