@@ -14,11 +14,13 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float
 
+from linkcore import chance
+
 Layer: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 """`Spread.layer`: marks a function whose activations may be recomputed."""
 
 Key: TypeAlias = jax.Array | None
-"""A 32-bit dropout key, from `row_keys` or `split`. None turns dropout off."""
+"""A 32-bit dropout key, from `chance.row_keys` or `split`. None turns dropout off."""
 
 _MASKED = -1e30
 
@@ -88,7 +90,9 @@ def through(
         return step(nnx.merge(graph, own[0]), carried, own[1]), None
 
     keys = None if key is None else split(key, count)
-    return jax.lax.scan(body, carried, (weights, keys))[0]
+    # On a CPU, a loop's gradient spends a fifth of its time zeroing and copying what it saves.
+    unroll = key is not None and jax.default_backend() == "cpu"
+    return jax.lax.scan(body, carried, (weights, keys), unroll=unroll)[0]
 
 
 def keep(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -117,19 +121,5 @@ def dropout(x: Array, rate: float, key: Key) -> Array:
     return jnp.where(kept, x / (1 - rate), 0)
 
 
-def row_keys(key: jax.Array, count: int) -> jax.Array:
-    """A dropout key for each row, from a JAX key."""
-    return jax.random.bits(key, (count,))
-
-
 def split(key: Key, count: int) -> Any:
-    """Random 32-bit numbers, by MurmurHash3's finaliser over a counter.
-
-    Unlike JAX's own generator, this fuses into the arithmetic around it on a CPU.
-    """
-    if key is None:
-        return [None] * count
-    bits = key + jnp.arange(1, count + 1, dtype=jnp.uint32) * jnp.uint32(0x9E3779B9)
-    bits = (bits ^ bits >> 16) * jnp.uint32(0x85EBCA6B)
-    bits = (bits ^ bits >> 13) * jnp.uint32(0xC2B2AE35)
-    return bits ^ bits >> 16
+    return [None] * count if key is None else chance.bits(key, count)

@@ -11,6 +11,7 @@ import optax
 
 from linkcore import metrics
 from linkcore.arrays import ABSENT, Floats, Ints, PyTree, Sparse
+from linkcore.chance import row_keys
 from linkcore.corpus import Corpus, LabelledPairs
 from linkcore.devices import Spread
 from linkcore.dot_scorer import DotScorer
@@ -18,7 +19,7 @@ from linkcore.run import Run
 from linkcore.training import Objective
 from mat_jax.batches import Batches, calls_of, stack
 from mat_jax.bert import bert_blueprint, grouped, sentence_vector
-from mat_jax.blocks import row_keys, split
+from mat_jax.blocks import split
 from mat_jax.classifier import cross_entropy, validation_figure
 from mat_jax.network import Network
 from mat_jax.passages import Passages

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float
 
 from linkcore import training
 from linkcore.arrays import Floats, Ints, PyTree
+from linkcore.chance import row_keys
 from linkcore.corpus import Corpus, Newcomers
 from linkcore.devices import RowMap, Spread
 from linkcore.errors import InputError
@@ -22,7 +23,7 @@ from linkcore.modules import Blueprint
 from linkcore.run import Run
 from linkcore.training import Objective
 from mat_jax.batches import Batches, calls_of, class_count
-from mat_jax.blocks import Key, dropout, row_keys, split
+from mat_jax.blocks import Key, dropout, split
 from mat_jax.classifier import Classifier, against_no_link, cross_entropy, validation_figure
 from mat_jax.settings import VfcSettings
 

@@ -10,24 +10,15 @@ from jaxtyping import Array, Float, Int
 _BLOCK = 1000
 
 
-def row_products(
-    left: Float[Array, "lefts *parts width"],
-    right: Float[Array, "rights *parts width"],
-    pairs: Int[Array, "pairs 2"],
-) -> Float[Array, "pairs *parts"]:
-    """left[i] · right[j] for each pair (i, j). To differentiate, use `pair_scores`."""
-    products = jax.lax.map(
-        lambda block: (left[block[:, 0]] * right[block[:, 1]]).sum(-1), _in_blocks(pairs)
-    )
-    return products.reshape(-1, *products.shape[2:])[: len(pairs)]
-
-
 @jax.custom_vjp
 def pair_scores(
     embeddings: Float[Array, "docs width"], pairs: Int[Array, "pairs 2"]
 ) -> Float[Array, " pairs"]:
     """The inner product of each pair's two embeddings."""
-    return row_products(embeddings, embeddings, pairs)
+    products = jax.lax.map(
+        lambda block: (embeddings[block[:, 0]] * embeddings[block[:, 1]]).sum(-1), _in_blocks(pairs)
+    )
+    return products.ravel()[: len(pairs)]
 
 
 def _forward(embeddings: Array, pairs: Array) -> tuple[Array, tuple[Array, Array]]:

@@ -1,6 +1,5 @@
 """Fixed-size neighbour samples as jraph graphs, so that one compiled step serves every batch."""
 
-import math
 from typing import NamedTuple, Self
 
 import jax
@@ -46,13 +45,6 @@ class NeighbourLists(NamedTuple):
         places = jnp.where(counts > size, jnp.minimum(stepped, counts - 1), slots)
         starts = jnp.asarray(self.starts)[documents][..., None]
         return jnp.asarray(self.flat)[jnp.where(slots < counts, starts + places, -1)]
-
-
-def uniforms(key: Array, **shapes: tuple[int, ...]) -> dict[str, Array]:
-    """Uniform draws in [0, 1) of each shape, cut from one, since each draw is slow to compile."""
-    sizes = [math.prod(shape) for shape in shapes.values()]
-    parts = jnp.split(jax.random.uniform(key, (sum(sizes),)), np.cumsum(sizes)[:-1])
-    return {name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)}
 
 
 def sample_graph(

@@ -20,11 +20,8 @@ class Encoder:
 
     def __init__(self, network: type[Network], keywords: int, settings: BaselineSettings) -> None:
         self.blueprint = Blueprint(lambda rngs: network(keywords, settings, rngs=rngs))
-        self._self_links, self._layers = network.self_links, settings.layers
+        self._layers = settings.layers
         self._encode = devices.on_all_devices(self._on_devices)
-
-    def graph(self, keywords: Sparse, neighbours: Sparse) -> jraph.GraphsTuple:
-        return link_graph(keywords, neighbours, self_links=self._self_links)
 
     def known(self, params: PyTree, graph: jraph.GraphsTuple) -> Index:
         """Embeddings, and the message that each document sends in each layer."""
@@ -42,7 +39,6 @@ class Encoder:
         graph = link_graph(
             _with_rows(keywords, keywords.indices, (rows, keywords.shape[1])),
             _with_rows(neighbours, rows + columns, (rows, rows + len(heard))),
-            self_links=self._self_links,
             padded=True,
         )
         stored = [index[f"messages_{i}"][heard] for i in range(self._layers)]

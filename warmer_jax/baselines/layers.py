@@ -12,7 +12,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from linkcore.devices import Spread
-from warmer_jax.baselines.graphs import weighted_sums
+from warmer_jax.baselines.graphs import received
 
 _GLOROT = nnx.initializers.glorot_uniform()
 
@@ -45,12 +45,13 @@ class Convolution(Layer):
         self.bias = nnx.Param(jnp.zeros(width)) if bias else None
 
     def send(self, graph: jraph.GraphsTuple, own: Array) -> Array:
-        return own * jax.lax.rsqrt(_degrees(graph))
+        return own * jax.lax.rsqrt(_degrees(graph) + 1)
 
     def receive(
         self, graph: jraph.GraphsTuple, own: Array, messages: Array, spread: Spread
     ) -> Array:
-        heard = graph.edges.adjacency.times(messages, spread) * jax.lax.rsqrt(_degrees(graph))
+        heard = graph.edges.times(messages, spread) + messages[: len(own)]
+        heard *= jax.lax.rsqrt(_degrees(graph) + 1)
         return heard if self.bias is None else heard + self.bias[None]
 
 
@@ -67,7 +68,7 @@ class MeanAggregator(Layer):
     def receive(
         self, graph: jraph.GraphsTuple, own: Array, messages: Array, spread: Spread
     ) -> Array:
-        mean = graph.edges.adjacency.times(messages, spread) / _degrees(graph)
+        mean = graph.edges.times(messages, spread) / jnp.maximum(_degrees(graph), 1)
         return jnp.split(own, 2, axis=1)[0] + mean + self.bias[None]
 
 
@@ -87,28 +88,35 @@ class Attention(Layer):
     def receive(
         self, graph: jraph.GraphsTuple, own: Array, messages: Array, spread: Spread
     ) -> Array:
-        edges, heads = graph.edges, self.as_sender.shape[0]
-        logits = nnx.leaky_relu(
-            edges.from_senders.times(_by_head(messages, self.as_sender[...]), spread)
-            + edges.from_receivers.times(_by_head(own, self.as_receiver[...]), spread),
-            0.2,
-        )
-        logits = jnp.where(edges.adjacency.values[:, None] > 0, logits, -jnp.inf)
+        edges, count = jnp.asarray(graph.edges.values), len(own)
+
+        def ends(senders: Array, receivers: Array) -> tuple[Array, Array]:
+            sent, mine = messages[senders], own[receivers]
+            sending, listening = jnp.split(_by_head(mine, self.as_sender, self.as_receiver), 2, 1)
+            theirs = nnx.leaky_relu(_by_head(sent, self.as_sender) + listening, 0.2)
+            pulls = (sent - mine).reshape(len(senders), *self.as_sender.shape)
+            return pulls, theirs - nnx.leaky_relu(sending + listening, 0.2)
+
+        # Messages and logits are taken relative to the receiver's own, so that all the work is on
+        # edges, and none on documents that link dropout has left alone.
+        pulls, logits = spread(ends, graph.senders, graph.receivers)
+        logits = jnp.where(edges[:, None] > 0, logits, -jnp.inf)
         largest = jraph.segment_max(
-            jax.lax.stop_gradient(logits), graph.receivers, len(own), indices_are_sorted=True
+            jax.lax.stop_gradient(logits), graph.receivers, count, indices_are_sorted=True
         )
-        weights = jnp.exp(logits - largest[graph.receivers])
-        heard = weighted_sums(graph, weights, messages.reshape(len(messages), heads, -1), spread)
-        totals = edges.to_receivers.times(weights, spread)
-        return (heard / totals[..., None]).reshape(own.shape) + self.bias[None]
+        largest = jnp.maximum(largest[graph.receivers], 0)
+        weights = jnp.exp(logits - largest)
+        weights /= received(graph, weights)[graph.receivers] + jnp.exp(-largest)
+        pulls = (weights[..., None] * pulls).reshape(len(edges), -1)
+        return (own + self.bias[None]).at[graph.receivers].add(pulls, indices_are_sorted=True)
 
 
-def _by_head(rows: Float[Array, "docs _"], vectors: Float[Array, "heads _"]) -> Array:
-    """Each head's part of each row, times that head's vector."""
-    return rows @ jax.scipy.linalg.block_diag(*vectors[:, :, None])
+def _by_head(rows: Float[Array, "docs _"], *vectors: nnx.Param) -> Array:
+    """Each head's part of each row, times that head's vector, for each set of vectors in turn."""
+    blocks = [jax.scipy.linalg.block_diag(*heads[...][:, :, None]) for heads in vectors]
+    return rows @ jnp.concatenate(blocks, 1)
 
 
 def _degrees(graph: jraph.GraphsTuple) -> Float[Array, "docs 1"]:
-    """The edges that each document hears from, or 1 if there are none."""
-    edges = graph.edges
-    return jnp.maximum(edges.to_receivers.times(edges.adjacency.values[:, None], Spread()), 1)
+    """The edges that each document hears from."""
+    return received(graph, graph.edges.values)[:, None]

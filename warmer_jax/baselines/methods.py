@@ -15,6 +15,7 @@ from linkcore.run import Run
 from warmer_jax import vocabularies
 from warmer_jax.baselines import networks
 from warmer_jax.baselines.encoder import Encoder, encoder_for
+from warmer_jax.baselines.graphs import link_graph
 from warmer_jax.baselines.loss import link_objective
 from warmer_jax.baselines.settings import BaselineSettings
 
@@ -41,7 +42,7 @@ class Baseline(Method[BaselineSettings]):
         corpus, split = task.corpus, task.validation
         vocabulary = vocabulary or vocabularies.fit_vocabulary(corpus.documents)
         encoder = encoder_for(cls.network, len(vocabulary.terms), settings)
-        graph = encoder.graph(vocabulary.tfidf(corpus.documents.keywords), corpus.neighbours)
+        graph = link_graph(vocabulary.tfidf(corpus.documents.keywords), corpus.neighbours)
         objective = link_objective(encoder.blueprint, graph, corpus.links, settings, run.seed)
         if split is None:
             return objective
@@ -56,7 +57,7 @@ class Baseline(Method[BaselineSettings]):
 
     def index(self, corpus: Corpus) -> Index:
         keywords = self._vocabulary.tfidf(corpus.documents.keywords)
-        graph = self._encoder.graph(keywords, corpus.neighbours)
+        graph = link_graph(keywords, corpus.neighbours)
         return self._encoder.known(self.weights["network"], graph)
 
     def scorer(self, corpus: Corpus, index: Index, new: Newcomers) -> DotScorer:

@@ -1,14 +1,14 @@
 """The competitors' encoders: layers stacked over sparse keywords."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 import jraph
 from flax import nnx
 from jaxtyping import Array, Float
 
+from linkcore import chance
 from linkcore.devices import Spread
 from warmer_jax.baselines.layers import Attention, Convolution, Layer, MeanAggregator
 from warmer_jax.baselines.settings import BaselineSettings
@@ -19,8 +19,6 @@ _MAX_LOG_DEVIATION = 10.0
 
 class Network(nnx.Module):
     """A subclass chooses the layer, and what becomes of the last layer's output."""
-
-    self_links: ClassVar[bool] = True
 
     def __init__(self, keywords: int, settings: BaselineSettings, *, rngs: nnx.Rngs) -> None:
         layers, inputs = [], keywords
@@ -79,8 +77,6 @@ class GcnNetwork(Network):
 class GraphSageNetwork(Network):
     """Its embeddings have unit length, as in Algorithm 1 of Hamilton et al."""
 
-    self_links = False
-
     def __init__(self, keywords: int, settings: Any, *, rngs: nnx.Rngs) -> None:
         super().__init__(keywords, settings, rngs=rngs)
         self.temperature = settings.temperature
@@ -130,6 +126,6 @@ class VgaeNetwork(Network):
             divergence = (mean**2 + deviation**2 - 1) / 2 - log_deviation
             return mean + deviation * noise, divergence.sum(1)
 
-        noise = jax.random.normal(key, (len(output), output.shape[1] // 2))
+        noise = chance.normal(key, (len(output), output.shape[1] // 2))
         embeddings, divergences = spread(draw, output, noise)
         return embeddings, divergences.mean() / len(output)

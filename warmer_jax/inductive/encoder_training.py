@@ -10,6 +10,7 @@ from flax import nnx
 from jaxtyping import Array
 
 from linkcore.arrays import ABSENT, PyTree
+from linkcore.chance import uniforms
 from linkcore.corpus import Corpus
 from linkcore.devices import Spread
 from linkcore.training import Objective
@@ -20,7 +21,7 @@ from warmer_jax.inductive.texts import Texts
 from warmer_jax.inductive.topics import Topics
 from warmer_jax.layers import unit
 from warmer_jax.mixup import hardest_mixed_score
-from warmer_jax.samples import sample_graph, uniforms
+from warmer_jax.samples import sample_graph
 
 _TARGETS = 4
 _NEGATIVES = 1024

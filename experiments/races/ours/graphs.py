@@ -9,8 +9,10 @@ import numpy as np
 from coldlink.methods import entry
 from experiments.races.entrant import Answers, Course, Entrant
 from experiments.races.ours import stepping
+from linkcore import chance
 from linkcore.datasets import load_dataset
 from linkcore.method import Task
+from warmer_jax.baselines.loss import random_pairs
 
 
 def epochs(course: Course, model: str, dataset: str) -> Entrant:
@@ -26,12 +28,10 @@ def epochs(course: Course, model: str, dataset: str) -> Entrant:
         return stepping.loss_and_gradient(checked, objective.params, None)
 
     # The draws that the loss makes from the check's key.
-    _, noise_key, negative_key = jax.random.split(jax.random.key(stepping.CHECK_SEED), 3)
-    draws = {
-        "others": np.array(jax.random.randint(negative_key, corpus.links.shape, 0, len(corpus)))
-    }
+    noise_key, negative_key, *_ = chance.row_keys(jax.random.key(stepping.CHECK_SEED), 4)
+    draws = {"others": np.array(random_pairs(negative_key, len(corpus.links), len(corpus)))}
     if model == "vgae":
-        draws["noise"] = np.array(jax.random.normal(noise_key, (len(corpus), settings.width)))
+        draws["noise"] = np.array(chance.normal(noise_key, (len(corpus), settings.width)))
     brief = stepping.briefing(
         course,
         model=model,

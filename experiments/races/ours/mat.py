@@ -27,6 +27,8 @@ from mat_jax.sentences import Encoder
 from mat_jax.settings import MatSettings
 
 _CPU_TUNING_BATCH = 32
+_TUNING_STEPS = 4
+"""One whole call of the training loop."""
 _TUNING_DOCUMENTS = 10_000
 """So many that documents seldom repeat in a batch but by its design."""
 _EPOCHS = 3
@@ -74,7 +76,7 @@ def tuning(course: Course, repeats: bool = True) -> Entrant:
     size = course.options.tuning_batch or (
         _CPU_TUNING_BATCH if on_cpu else _settings(course).batch_size
     )
-    steps = 1 if on_cpu else 4
+    steps = _TUNING_STEPS
     settings = _settings(course, freeze=False, batch_size=size, epoch_pairs=size * steps)
     corpus = generated.corpus(_TUNING_DOCUMENTS) if repeats else _disjoint_pairs(size * steps)
     material = prepare(Task(corpus), settings, run)

@@ -4,13 +4,13 @@ import jax
 
 from experiments.races.entrant import Course, Entrant
 from experiments.races.ours import stepping
+from linkcore.chance import uniforms
 from linkcore.datasets import load_dataset
 from warmer_jax.inductive import encoder_training
 from warmer_jax.inductive.network import LINK_SAMPLE
 from warmer_jax.inductive.settings import WarmerSettings
 from warmer_jax.inductive.texts import read_known
 from warmer_jax.inductive.topics import Topics
-from warmer_jax.samples import uniforms
 
 
 def steps(course: Course, dataset: str) -> Entrant:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from linkcore.corpus import adjacency, both_ways
 from linkcore.devices import Spread
-from warmer_jax.baselines.graphs import link_graph, thinned
+from warmer_jax.baselines.graphs import link_graph
 from warmer_jax.baselines.layers import Attention, Convolution, MeanAggregator
 from warmer_jax.baselines.networks import VgaeNetwork
 from warmer_jax.baselines.settings import VgaeSettings
@@ -21,8 +21,8 @@ LINKS = both_ways(np.array([[0, 1], [0, 2], [0, 3], [1, 2], [4, 5]]))
 KEYWORDS = sparse.csr_array((DOCS, 1), dtype=np.float32)
 
 
-def graph_of(links, self_links=True, padded=False):
-    return link_graph(KEYWORDS, adjacency(links, DOCS), self_links=self_links, padded=padded)
+def graph_of(links, padded=False):
+    return link_graph(KEYWORDS, adjacency(links, DOCS), padded=padded)
 
 
 def ours(layer, graph, rows, spread=None):
@@ -57,9 +57,11 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_values_and_gradients_match_the_reference_despite_padding_and_dropped_edges(name):
     build, reference, self_links = CASES[name]
-    full = graph_of(np.concatenate([LINKS, [[6, 0], [1, 4]]]), self_links, padded=True)
+    full = graph_of(np.concatenate([LINKS, [[6, 0], [1, 4]]]), padded=True)
     dropped = np.isin(full.receivers * DOCS + full.senders, [6 * DOCS, DOCS + 4])
-    graph, plain = thinned(full, 1.0, ~dropped), graph_of(LINKS, self_links)
+    graph = full._replace(edges=full.edges.scaled(~dropped))
+    loops = np.arange(DOCS * self_links).repeat(2).reshape(-1, 2)
+    plain = graph_of(np.concatenate([LINKS, loops]))
 
     @jax.jit
     def both(key):
@@ -85,6 +87,6 @@ def test_values_and_gradients_match_the_reference_despite_padding_and_dropped_ed
 def test_vgae_draws_around_its_mean_and_pays_the_kl_divergence():
     network = nnx.eval_shape(lambda: VgaeNetwork(1, VgaeSettings(width=1), rngs=nnx.Rngs(0)))
     output = np.tile(np.float32([3, np.log(2)]), (4000, 1))
-    drawn, penalty = jax.jit(lambda key: network.sample(output, key, Spread()))(jax.random.key(0))
+    drawn, penalty = jax.jit(lambda key: network.sample(output, key, Spread()))(np.uint32(0))
     assert_allclose([np.mean(drawn), np.std(drawn)], [3, 2], atol=0.1)
     assert penalty * 4000 == pytest.approx((9 + 4 - 1) / 2 - np.log(2), rel=1e-4)
