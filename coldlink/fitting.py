@@ -55,7 +55,7 @@ def session(corpus: Corpus, chosen: Sequence[Recipe], run: Run, **more: Any) -> 
     with contextlib.ExitStack() as stack:
         # In a cluster, `resumable` also checks that every process has the same work.
         wanted = run.checkpoint_dir or cluster.is_joined()
-        if wanted and any(recipe.method.needs_links for recipe in chosen):
+        if wanted and any(recipe.method.takes_steps for recipe in chosen):
             from linkcore.checkpoints import resumable
 
             stack.enter_context(resumable(run, _identity(corpus, chosen, run) | more))

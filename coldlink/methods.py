@@ -36,6 +36,7 @@ METHODS = {
     "warmer_paper": Entry(
         "warmer_jax.paper.method:WarmerPaper", "warmer_jax.paper.settings:PaperSettings"
     ),
+    "smoothing": Entry("warmer_jax.smoothing:Smoothing", "linkcore.settings:Settings"),
     "gcn": _baseline("Gcn"),
     "graphsage": _baseline("GraphSage"),
     "gat": _baseline("Gat"),

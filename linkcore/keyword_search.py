@@ -12,6 +12,7 @@ from scipy import sparse
 
 from linkcore import effort
 from linkcore.arrays import ABSENT, Floats, Ints, Sparse
+from linkcore.cores import on_cores
 from linkcore.search import nearest, pair_products, runs
 
 IN_FULL = np.array(0)
@@ -58,9 +59,12 @@ class KeywordSearch(NamedTuple):
         """As `search.nearest`."""
         rows = np.empty((queries.shape[0], count), np.int32)
         values = np.empty(rows.shape, np.float32)
-        for start in range(0, len(rows), _BLOCK):
+
+        def fill(start: int) -> None:
             block = slice(start, start + _BLOCK)
             rows[block], values[block] = self._nearest(queries[block], count)
+
+        on_cores(fill, range(0, len(rows), _BLOCK))
         return rows, values
 
     def _nearest(self, queries: Sparse, count: int) -> tuple[Ints, Floats]:

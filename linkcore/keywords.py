@@ -124,13 +124,23 @@ class Vocabulary:
 
 def unit_rows(vectors: Sparse | Floats) -> Sparse | Floats:
     """Scales each row to length 1. An empty row stays empty."""
-    lengths = np.sqrt((vectors * vectors).sum(axis=1))
-    return scale_rows(vectors, 1 / np.maximum(lengths, 1e-12))
+    if isinstance(vectors, np.ndarray):
+        squares = np.einsum("rw,rw->r", vectors, vectors)
+    else:
+        squares = row_sums(vectors, vectors.data**2)
+    return scale_rows(vectors, 1 / np.maximum(np.sqrt(squares), 1e-12))
+
+
+def row_sums(matrix: Sparse, values: Floats) -> Floats:
+    """Adds up, by row, a value for each stored entry."""
+    sums, filled = np.zeros(matrix.shape[0], values.dtype), np.diff(matrix.indptr) > 0
+    sums[filled] = np.add.reduceat(values, matrix.indptr[:-1][filled])
+    return sums
 
 
 def shares(matrix: Sparse) -> Sparse:
     """Scales each row to sum to 1."""
-    return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1e-30))
+    return scale_rows(matrix, 1 / np.maximum(row_sums(matrix, matrix.data), 1e-30))
 
 
 def scale_rows(matrix: Sparse | Floats, factors: Floats) -> Sparse | Floats:

@@ -78,7 +78,8 @@ class Method(abc.ABC, Generic[S]):
     """Whether it can score a document that it was not trained on."""
     learns_labels: ClassVar[bool] = False
     """Whether it trains on `Corpus.labelled` where there is one, and not on the links alone."""
-    needs_links: ClassVar[bool] = True
+    takes_steps: ClassVar[bool] = True
+    """Whether it goes through the training loop, and so has checkpoints."""
 
     @classmethod
     @abc.abstractmethod

@@ -1,7 +1,6 @@
 """Nearest neighbours by inner product, without ever holding queries × documents scores."""
 
 import itertools
-import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,10 +8,10 @@ from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
 from linkcore.arrays import ABSENT, Floats, Ints, Sparse
+from linkcore.cores import CORES
 from linkcore.rows import interleaved
 
 _BLOCK_ENTRIES = 2**22
-_THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
 
 
 def strongest_products(left: Sparse, right: Sparse, count: int) -> Sparse:
@@ -30,7 +29,7 @@ def strongest_products(left: Sparse, right: Sparse, count: int) -> Sparse:
         top_n=min(count, shape[1]),
         threshold=0.0,
         sort=True,
-        n_threads=_THREADS if shape[0] > 64 else None,
+        n_threads=CORES if shape[0] > 1024 else None,
     )
     return sparse.csr_array(product)
 

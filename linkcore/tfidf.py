@@ -10,7 +10,7 @@ from linkcore.settings import Settings
 
 
 class Tfidf(Method[Settings]):
-    needs_links = False
+    takes_steps = False
 
     @classmethod
     def train(cls, task: Task, settings: Settings, run: Run) -> Self:

@@ -63,16 +63,18 @@ def races(options: Options) -> Iterator[Race]:
         _duel("warmer:steps", "PyTorch", "warmer:steps", 2),
         {"dataset": "cora"},
     )
-    yield Race(
-        "process",
-        f"Whole process to AUC {GOAL_AUC}, cora",
-        "process",
-        (
-            Side("coldlink", f"{_HERE}.commands:our_process"),
-            Side("PyG", f"{_HERE}.commands:their_process", 2),
-        ),
-        warms_up=False,
-    )
+    for method in ("smoothing", "warmer"):
+        yield Race(
+            f"process/{method}",
+            f"Whole process to AUC {GOAL_AUC}, {method}",
+            "process",
+            (
+                Side("coldlink", f"{_HERE}.commands:our_process"),
+                Side("PyG", f"{_HERE}.commands:their_process", 2),
+            ),
+            {"method": method},
+            warms_up=False,
+        )
     tuning = "mat:tuning", "PyTorch", "mat:training_steps"
     yield Race("mat/tuning", "MAT fine-tuning", "pair", _duel(*tuning, 2))
     yield Race(

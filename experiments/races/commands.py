@@ -32,20 +32,20 @@ def _run(arguments: list[str], folder: Path) -> str:
     return done.stdout
 
 
-def our_process(course: Course) -> Entrant:
-    return _until_goal(course, "experiments.races.ours.quickest")
+def our_process(course: Course, method: str) -> Entrant:
+    return _until_goal(course, "experiments.races.ours.quickest", method)
 
 
 def their_process(course: Course) -> Entrant:
     return _until_goal(course, "experiments.races.peers.tuned_sage")
 
 
-def _until_goal(course: Course, module: str) -> Entrant:
+def _until_goal(course: Course, *arguments: str) -> Entrant:
     reached = []
 
     def work() -> None:
         with tempfile.TemporaryDirectory(dir=course.folder) as empty:
-            reached.append(float(_run([module], Path(empty))))
+            reached.append(float(_run([*arguments], Path(empty))))
         if reached[-1] < GOAL_AUC:
             raise RuntimeError(f"reached only AUC {reached[-1]:.3f}")
 

@@ -14,17 +14,16 @@ from warmer_jax.inductive.profiles import (
     ONE_HOP,
     OWN,
     SIX_HOPS,
-    SPACES,
     TWO_HOPS,
     Profiles,
-    mean_of,
 )
+from warmer_jax.inductive.spaces import SPACES, mean_of
 from warmer_jax.inductive.votes import KINDS, Votes, entries_at
 
 BLOCK = 256
 """Sources that are worked on together."""
 
-POINT_PAIRS = {
+_POINT_PAIRS = {
     "own": (OWN, OWN),
     "one hop": (OWN, ONE_HOP),
     "two hops": (OWN, TWO_HOPS),
@@ -76,7 +75,7 @@ class Sources:
         points = pick("points")
         for i, space in enumerate(SPACES):
             mine, theirs = own.points[:, i], points[:, i]
-            for name, (a, b) in POINT_PAIRS.items():
+            for name, (a, b) in _POINT_PAIRS.items():
                 columns[f"topics.{space} {name}"] = product(mine[:, a], theirs[:, b])
             columns[f"links.{space}"] = product(self._linked[:, i], theirs[:, ONE_HOP])
 
@@ -113,4 +112,4 @@ class Sources:
 
     @functools.cached_property
     def _linked(self) -> Floats:
-        return mean_of(self._own.neighbours, self._library.known.points, ONE_HOP)
+        return mean_of(self._own.neighbours, self._library.known.points[:, :, ONE_HOP])

@@ -20,6 +20,7 @@ from warmer_jax.inductive.settings import WarmerSettings
 
 _HIDDEN = 64
 _BATCH = 64
+_MOST_EXAMPLES = 4096
 _LEARNING_RATE = 0.02
 _WEIGHT_DECAY = 0.5
 _STEPS_PER_CALL = 50
@@ -52,8 +53,8 @@ def train_head(examples: Examples, names: list[str], settings: WarmerSettings, r
     scale = used / np.where(varied, deviation, np.float32(1))
     sources = len(examples.filled)
     standard = examples._replace(evidence=(examples.evidence - mean) * scale)
-    # Sizes that are powers of two let corpora share a compiled step.
-    room = 1 << (sources - 1).bit_length()
+    # With few sizes, a refit and other corpora share a compiled step.
+    room = _MOST_EXAMPLES if sources > 512 else 1 << (sources - 1).bit_length()
     padded = jax.tree.map(lambda field: np.resize(field, (room, *field.shape[1:])), standard)
 
     blueprint = _blueprint(len(names))
@@ -77,7 +78,7 @@ def train_head(examples: Examples, names: list[str], settings: WarmerSettings, r
         params,
         optax.adamw(schedule, weight_decay=_WEIGHT_DECAY),
         loss,
-        (padded, np.int32(sources)),
+        (padded, np.int32(min(sources, room))),
         draw,
         steps_per_call=_STEPS_PER_CALL,
     )

@@ -4,6 +4,7 @@ import numpy as np
 
 from linkcore.arrays import Floats, Sparse
 from linkcore.corpus import Corpus
+from linkcore.keywords import row_sums
 from linkcore.search import shared_entries
 
 TELLING, RARE = range(2)
@@ -34,5 +35,6 @@ def keyword_weights(tfidf: Sparse, corpus: Corpus) -> Floats:
 def telling_cosines(products: Floats, weights: Floats, *ends: tuple[Sparse, np.ndarray]) -> Floats:
     """Divides inner products under `TELLING` by the lengths of both ends: (vectors, rows)."""
     for vectors, rows in ends:
-        products = products / np.sqrt(vectors.power(2) @ weights[TELLING] + 1e-12)[rows]
+        squares = row_sums(vectors, vectors.data**2 * weights[TELLING][vectors.indices])
+        products = products / np.sqrt(squares + 1e-12)[rows]
     return products

@@ -5,11 +5,14 @@ import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
+from threadpoolctl import threadpool_limits
+
 from linkcore import training
 from linkcore.corpus import Corpus, Newcomers
 from linkcore.dot_scorer import DotScorer
 from linkcore.method import Index, Method, Scorer, Task
 from linkcore.run import Run
+from linkcore.splits import MAX_VALIDATION_DOCUMENTS
 from linkcore.vector_search import VectorSearch
 from warmer_jax.inductive import format1
 from warmer_jax.inductive.catalogue import Catalogue
@@ -19,12 +22,16 @@ from warmer_jax.inductive.head import train_head
 from warmer_jax.inductive.library import Library
 from warmer_jax.inductive.network import blueprint_of
 from warmer_jax.inductive.profiles import REACH, Paths, Profiles, profile_known, profile_new
-from warmer_jax.inductive.rehearsal import rehearse
+from warmer_jax.inductive.rehearsal import MAX_SOURCES, rehearse
 from warmer_jax.inductive.scorer import HeadScorer
 from warmer_jax.inductive.settings import WarmerSettings
 from warmer_jax.inductive.subgraphs import NO_ROOM, Room
-from warmer_jax.inductive.texts import Reading, Searched, read_known, read_new
+from warmer_jax.inductive.texts import LARGE, Reading, Searched, read_known, read_new
 from warmer_jax.inductive.topics import Topics
+
+_REFITTED = LARGE - MAX_VALIDATION_DOCUMENTS
+_TRIAL_SOURCES = 1024
+"""Enough for a head that only validates, and that `refit` replaces."""
 
 
 class Warmer(Method[WarmerSettings]):
@@ -41,24 +48,16 @@ class Warmer(Method[WarmerSettings]):
     @classmethod
     def train(cls, task: Task, settings: WarmerSettings, run: Run) -> Self:
         method = cls._untrained(task.corpus, settings, run)
-        reading = method._read(task.corpus)
-        # The rehearsal runs on the host, which has little to do while the encoder compiles.
-        with ThreadPoolExecutor(1) as pool:
-            if settings.pair_head:
-                rehearsal = pool.submit(rehearse, reading, method._topics, task.corpus, run.seed)
-            method._train_encoder(task, settings, run)
-        if settings.pair_head and (rehearsed := rehearsal.result()):
-            method.weights["head"] = train_head(*rehearsed, settings, run.within("head"))
-            method.facts["evidence"] = rehearsed[1]
+        method._train(task, settings, run)
         return method
 
     def refit(self, task: Task, run: Run) -> Self:
-        """Trains the encoder again. The head stays: it weighs evidence, not documents."""
+        """A large corpus keeps its head, since validation took too little of it to matter."""
         method = self._untrained(task.corpus, self.settings, run)
         method._room, method._searched, self._searched = self._room, self._searched, None
-        method._train_encoder(
-            task, dataclasses.replace(self.settings, epochs=self.facts["epochs"]), run
-        )
+        again = self.settings.pair_head and len(task.corpus) < LARGE
+        changes = {"epochs": self.facts["epochs"], "pair_head": again}
+        method._train(task, dataclasses.replace(self.settings, **changes), run)
         method.weights, method.facts = self.weights | method.weights, self.facts | method.facts
         return method
 
@@ -66,6 +65,20 @@ class Warmer(Method[WarmerSettings]):
     def _untrained(cls, corpus: Corpus, settings: WarmerSettings, run: Run) -> Self:
         topics = Topics.fit(corpus.documents, run.seed)
         return cls(settings, {"topics": topics.to_weights()}, {"reach": REACH})
+
+    def _train(self, task: Task, settings: WarmerSettings, run: Run) -> None:
+        reading = self._read(task.corpus)
+        corpus = task.corpus
+        sources = _TRIAL_SOURCES if task.validation and len(corpus) < _REFITTED else MAX_SOURCES
+        # The rehearsal runs on the host, which has little to do while the encoder compiles. Its
+        # products are small, and idle BLAS threads would only take the cores from it.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
+            if settings.pair_head:
+                rehearsal = pool.submit(rehearse, reading, self._topics, corpus, run.seed, sources)
+            self._train_encoder(task, settings, run)
+        if settings.pair_head and (rehearsed := rehearsal.result()):
+            self.weights["head"] = train_head(*rehearsed, settings, run.within("head"))
+            self.facts["evidence"] = rehearsed[1]
 
     def _train_encoder(self, task: Task, settings: WarmerSettings, run: Run) -> None:
         corpus, split, topics = task.corpus, task.validation, self._topics

@@ -11,12 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from linkcore.arrays import ABSENT, Bools, Floats, Ints, Sparse
-from linkcore.corpus import Corpus
+from linkcore.cores import on_cores
+from linkcore.corpus import Corpus, Documents
 from linkcore.search import padded_rows
 from warmer_jax.inductive.evidence import BLOCK, Sources
 from warmer_jax.inductive.library import Library
 from warmer_jax.inductive.profiles import REACH, profile_known, profile_new
-from warmer_jax.inductive.texts import Reading
+from warmer_jax.inductive.texts import LARGE, Reading
 from warmer_jax.inductive.topics import Topics
 
 FOLDS = 8
@@ -39,20 +40,21 @@ class Examples(NamedTuple):
 
 
 def rehearse(
-    reading: Reading, topics: Topics, corpus: Corpus, seed: int
+    reading: Reading, topics: Topics, corpus: Corpus, seed: int, sources: int = MAX_SOURCES
 ) -> tuple[Examples, list[str]] | None:
     """The examples and the names of their evidence, or None if nothing has a link to find."""
-    rng = np.random.default_rng([seed, 2])
-    folds = rng.permutation(len(corpus)) % FOLDS
-    asks = np.diff(corpus.outgoing.indptr) > 0
-    parts: list[tuple[Examples, list[str]]] = []
-    left = MAX_SOURCES
-    for fold in range(FOLDS):
-        hidden = folds == fold
-        askers = rng.permutation(np.flatnonzero(hidden & asks))[:left]
-        if len(askers) and not hidden.all():
-            parts += _rehearse_fold(reading, topics, corpus, hidden, askers, rng)
-            left -= len(askers)
+    order = np.random.default_rng([seed, 2]).permutation(len(corpus))
+    folds = np.argsort(order) % FOLDS
+    asking = order[np.diff(corpus.outgoing.indptr)[order] > 0]
+    asking = asking[np.argsort(folds[asking], kind="stable")][:sources]
+
+    def of_fold(fold: int) -> list[tuple[Examples, list[str]]]:
+        rng, askers = np.random.default_rng([seed, 2, fold + 1]), asking[folds[asking] == fold]
+        return list(_rehearse_fold(reading, topics, corpus, folds == fold, askers, rng))
+
+    # Each fold holds a copy of the corpus's evidence.
+    each = map if len(corpus) >= LARGE else on_cores
+    parts = [part for fold in each(of_fold, np.unique(folds[asking]).tolist()) for part in fold]
     if not parts:
         return None
     examples, names = zip(*parts, strict=True)
@@ -72,7 +74,7 @@ def _rehearse_fold(
     moved = np.argsort(order).astype(np.int32)
     texts, still_known = reading.texts, np.where(hidden, ABSENT, moved)
     profiles, paths = profile_known(
-        texts.take(known, still_known), topics, corpus.take(known), REACH
+        texts.take(known, still_known), topics, _without_text(corpus).take(known), REACH
     )
 
     # Some askers come a second time, as drafts that have kept part of their links.
@@ -105,6 +107,11 @@ def _rehearse_fold(
         yield _examples(
             sources, moved[originals[block]], wanted[block], linked[block], len(known), rng
         )
+
+
+def _without_text(corpus: Corpus) -> Corpus:
+    bare = Documents(corpus.documents.ids, corpus.documents.ids)
+    return Corpus(bare, corpus.links, corpus.directed)
 
 
 def _thinned(links: Sparse, share: Floats, rng: np.random.Generator) -> Sparse:

@@ -79,27 +79,36 @@ def read_known(documents: Documents, topics: Topics, earlier: Searched | None = 
 
 
 def read_new(documents: Documents, known: Documents, topics: Topics, catalogue: Catalogue) -> Texts:
-    texts, vectors = _read(documents, known, topics), catalogue.vectors.documents
-    if not len(documents):
-        texts = texts._replace(vectors=vectors[:0])
-    if texts.vectors.shape[1] != vectors.shape[1]:
+    texts = _read(documents, known, topics)
+    vectors = check_vectors(texts.vectors, catalogue)
+    return texts._replace(vectors=vectors, **catalogue.search(texts.tfidf, vectors)._asdict())
+
+
+def unit_vectors(documents: Documents) -> Floats:
+    vectors = np.empty((len(documents), 0)) if documents.vectors is None else documents.vectors
+    return unit_rows(np.asarray(vectors, np.float32))
+
+
+def check_vectors(new: Floats, catalogue: Catalogue) -> Floats:
+    """Returns newcomers' vectors, if they are as wide as the known documents'."""
+    width = catalogue.vectors.documents.shape[1]
+    if len(new) and new.shape[1] != width:
         raise InputError(
-            f"the model's documents have vectors of {vectors.shape[1]} numbers, "
-            f"and the new ones of {texts.vectors.shape[1]}"
+            f"the model's documents have vectors of {width} numbers, "
+            f"and the new ones of {new.shape[1]}"
         )
-    return texts._replace(**catalogue.search(texts.tfidf, texts.vectors)._asdict())
+    return new.reshape(len(new), width)
 
 
 def _read(documents: Documents, known: Documents, topics: Topics) -> Texts:
     vocabulary, count = known.vocabulary, len(documents)
     names = vocabulary.tfidf(count_keywords(_names(documents))) ** 2
-    vectors = np.empty((count, 0)) if documents.vectors is None else documents.vectors
     return Texts(
         tfidf=vocabulary.tfidf(documents.keywords),
         names=names,
         name_rarity=names @ vocabulary.weights,
         trained=topics.vocabulary.tfidf(documents.keywords),
-        vectors=unit_rows(np.asarray(vectors, np.float32)),
+        vectors=unit_vectors(documents),
         near=np.empty((count, 0, 0), np.int32),
         nearness=np.empty((count, 0, 0), np.float32),
     )

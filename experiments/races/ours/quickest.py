@@ -1,6 +1,6 @@
 """Our whole process: fits on Cora's known documents, and prints the AUC on the hidden ones."""
 
-from typing import Any
+import sys
 
 import coldlink
 from coldlink import process
@@ -8,11 +8,8 @@ from experiments.races.catalogue import GOAL_SEED
 from linkcore.measure import validation_auc
 from linkcore.splits import split_for_test
 
-SETTINGS: dict[str, Any] = {"epochs": 1, "learning_rate": 0.003, "pair_head": False}
-"""The encoder alone passes the goal in ten steps."""
-
 if __name__ == "__main__":
     with process.prepared():
         split = split_for_test(coldlink.load_dataset("cora"), "cold", GOAL_SEED)
-        model = coldlink.fit(split.known, **SETTINGS)
+        model = coldlink.fit(split.known, sys.argv[1])
         print(validation_auc(model.scorer(split.new), split))
