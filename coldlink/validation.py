@@ -33,6 +33,8 @@ def validate(trial: Method, name: str, split: Split, kind: str, compare: bool) -
     ranking = compare and kind != "edges"
     scorer = trial.scorer(split.known, trial.index(split.known), split.new)
     threshold, figures = _figures(_measure(scorer, split, ranking))
+    # Its index is the largest thing in memory.
+    del scorer
     tfidf = figures if name == "tfidf" else _tfidf_figures(split, ranking) if compare else {}
     return Validation(kind, len(split.held_out.links), threshold, figures, tfidf)
 

@@ -55,10 +55,11 @@ def warmer(**settings: Any) -> Row:
     return Row(f"`{' '.join(words)}`", "warmer", settings)
 
 
+BASELINES = ("graphsage", "gcn", "gat", "gae", "vgae")
 ENCODER_PARTS = ("feature_graph", "gate", "attention", "mixup")
 TABLES = {
     "cold": Table(
-        plain("warmer", "tfidf", "warmer_paper", "graphsage", "gcn", "gat", "gae", "vgae"),
+        plain("warmer", "smoothing", "tfidf", "warmer_paper", *BASELINES),
         {"cora": 5, "citeseer": 5, "citeseer_text": 1, "wikispeedia": 1, "pubmed": 1},
     ),
     "directed": Table(plain("warmer", "tfidf"), dict.fromkeys(WITH_TEXT, 1), directed=True),

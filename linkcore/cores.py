@@ -7,7 +7,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _MOST_THREADS = 4
 """Each holds its part's memory, and they take turns in Python."""

@@ -16,6 +16,7 @@ NO_CELLS = np.empty(0, np.uint8)
 
 _SMALL = 30_000
 _TRAINING_ROWS_PER_CELL = 40
+_READ_PER_RESULT = 8
 _EFFORTS = tuple(1024 << doublings for doublings in range(7))
 """Documents that a query may read, in cells of the mean size."""
 
@@ -56,7 +57,10 @@ class VectorSearch(NamedTuple):
         """As `search.nearest`. Products from faiss are good to about three digits."""
         if not (len(self.cells) and len(queries)):
             return nearest(queries, self.documents.T, count)
-        values, rows = self._opened().search(queries, count)
+        index = self._opened()
+        share = min(_READ_PER_RESULT * count / len(self.documents), 1)
+        index.nprobe = max(index.nprobe, math.ceil(share * index.nlist))
+        values, rows = index.search(queries, count)
         return rows.astype(np.int32), np.where(rows == ABSENT, 0, values)
 
     def _opened(self) -> Any:

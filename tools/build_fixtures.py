@@ -1,8 +1,9 @@
-"""Saves a tiny model of each method, with its scores, as the fixtures of format version 1.
+"""Saves a tiny model of each method, with its scores, as a fixture of today's format.
 
-The fixtures show that old models still open, so one that exists is never built again.
+The fixtures show that old models still open, so one that exists is never built again. By default
+only methods that have none get one; name a method whose stored form has changed.
 
-usage: python -m tools.build_fixtures [--methods=warmer,mat] [--out=tests/fixtures/format1]
+usage: python -m tools.build_fixtures [--methods=warmer,mat] [--out=DIR]
 """
 
 import contextlib
@@ -19,11 +20,15 @@ from coldlink.folders import LOCK
 from coldlink.methods import METHODS, entry
 from coldlink.process import say
 from coldlink.recipes import method_names, option_names
+from coldlink.storage import VERSION
 from linkcore.settings import Settings, option
 from linkcore.writers import write_table
 from tests.tiny_bert import write_tiny_bert
 
 ROOT = Path(__file__).resolve().parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+
+_WITHOUT_ONE = [name for name in METHODS if not any(FIXTURES.glob(f"*/{name}"))]
 
 # Each method takes those that it has.
 SMALL: dict[str, Any] = {
@@ -38,8 +43,8 @@ SMALL: dict[str, Any] = {
 
 @dataclasses.dataclass(frozen=True)
 class Options(Settings):
-    methods: str = option(",".join(METHODS), "Methods to build fixtures of.")
-    out: str = option(str(ROOT / "tests" / "fixtures" / "format1"), "Folder for the fixtures.")
+    methods: str = option(",".join(_WITHOUT_ONE), "Methods to build fixtures of.")
+    out: str = option(str(FIXTURES / f"format{VERSION}"), "Folder for the fixtures.")
 
 
 def build(name: str, folder: Path) -> None:

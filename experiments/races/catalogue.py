@@ -1,6 +1,7 @@
 """Every race: its work, its sides and its target. Naming a side imports nothing."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +11,20 @@ from linkcore.errors import InputError
 GOAL_AUC = 0.905
 GOAL_SEED = 1
 """The first split on which the PyG model reaches the goal."""
-VERBS = ("fit", "add", "recommend")
 
 _HERE = __package__
+_SCALE_VERBS = ("fit", "add", "recommend")
+_VERBS = {
+    "fit": False,
+    "recommend": True,
+    "score": True,
+    "embed": True,
+    "add": False,
+    "evaluate": False,
+}
+"""Whether each only asks, and so may warm up first."""
+_VERB_SIZES = (1_000, 25_000)
+_INTERFACES = {"command": "commands:verb", "Python": "ours.verbs:verb"}
 _GRAPH_MODELS = {"gcn": "GCN", "graphsage": "GraphSAGE", "gat": "GAT", "gae": "GAE", "vgae": "VGAE"}
 
 
@@ -63,14 +75,14 @@ def races(options: Options) -> Iterator[Race]:
         _duel("warmer:steps", "PyTorch", "warmer:steps", 2),
         {"dataset": "cora"},
     )
-    for method in ("smoothing", "warmer"):
+    for method, target in (("smoothing", 2), ("warmer", None)):
         yield Race(
             f"process/{method}",
             f"Whole process to AUC {GOAL_AUC}, {method}",
             "process",
             (
                 Side("coldlink", f"{_HERE}.commands:our_process"),
-                Side("PyG", f"{_HERE}.commands:their_process", 2),
+                Side("PyG", f"{_HERE}.commands:their_process", target),
             ),
             {"method": method},
             warms_up=False,
@@ -125,17 +137,24 @@ def races(options: Options) -> Iterator[Race]:
         prepare=f"{_HERE}.ours.recommend:save_model",
     )
     for size in options.scales:
-        for verb in VERBS:
-            yield Race(
-                f"scale/{size}/{verb}",
-                f"{verb}, {size:,} documents",
-                "process",
-                (Side("coldlink", f"{_HERE}.commands:verb"),),
-                {"size": size, "verb": verb},
-                prepare=f"{_HERE}.generated:write_tables" if verb == VERBS[0] else "",
-                warms_up=False,
-                long=True,
-            )
+        for verb in _SCALE_VERBS:
+            yield _timing(f"scale/{size}/{verb}", size, verb, "command", warms_up=False)
+    for size, interface in itertools.product(_VERB_SIZES, _INTERFACES):
+        for verb, asks in _VERBS.items():
+            yield _timing(f"verbs/{size}/{interface.lower()}/{verb}", size, verb, interface, asks)
+
+
+def _timing(name: str, size: int, verb: str, interface: str, warms_up: bool) -> Race:
+    return Race(
+        name,
+        f"{verb}, {size:,} documents",
+        "run",
+        (Side(interface, f"{_HERE}.{_INTERFACES[interface]}"),),
+        {"size": size, "verb": verb},
+        prepare=f"{_HERE}.generated:write_tables" if verb == "fit" else "",
+        warms_up=warms_up,
+        long=True,
+    )
 
 
 def chosen(options: Options) -> list[Race]:

@@ -13,6 +13,9 @@ _FLAGS = {
     "fit": "--nodes=nodes.csv --links=links.csv --out=model",
     "add": "--model=model --nodes=more_nodes.csv --links=more_links.csv",
     "recommend": "--model=model --new=new.csv --out=found.csv",
+    "score": "--model=model --new=more_nodes.csv --pairs=more_links.csv --out=scores.csv",
+    "embed": "--model=model --new=more_nodes.csv --out=vectors.csv",
+    "evaluate": "--nodes=nodes.csv --links=links.csv --seeds=1",
 }
 
 
@@ -55,5 +58,5 @@ def _until_goal(course: Course, *arguments: str) -> Entrant:
 def verb(course: Course, size: int, verb: str) -> Entrant:
     folder = course.folder / str(size)
     if not folder.is_dir():
-        raise RuntimeError(f"{verb} needs the model that fit makes; run scale/{size} whole")
+        raise RuntimeError(f"{verb} needs the model that fit makes; run all races of size {size}")
     return Entrant(lambda: _run(["coldlink", verb, *_FLAGS[verb].split()], folder))

@@ -78,7 +78,7 @@ def tables(rows: Ints, count: int, seed: int = 0) -> tuple[pd.DataFrame, pd.Data
 def write_tables(course: Course, size: int, **_: str) -> None:
     """The files that the scale races read: a corpus, documents to add, and a query."""
     folder: Path = course.folder / str(size)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     parts = {"": tables(np.arange(size), size), "more_": tables(size + np.arange(_ADDED), size, 1)}
     for prefix, (documents, linked) in parts.items():
         documents.to_csv(folder / f"{prefix}nodes.csv", index=False)

@@ -1,7 +1,6 @@
 """Results as tables, for a terminal and for a Markdown page."""
 
 import importlib.metadata
-import os
 import platform
 import re
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 from coldlink.tables import grid
 from experiments.races.referee import Result, agrees
+from linkcore.cores import CORES
 from linkcore.errors import InputError
 
 START, END = "<!-- figures: start -->", "<!-- figures: end -->"
@@ -23,11 +23,10 @@ Row = dict[str, str]
 def machine() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     installed = {d.name.replace("_", "-"): d.version for d in importlib.metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in _PACKAGES if name in installed)
     cpu = named[1] if named else platform.machine()
-    return f"{cores} cores of {cpu}; Python {platform.python_version()}, {versions}"
+    return f"{CORES} cores of {cpu}; Python {platform.python_version()}, {versions}"
 
 
 def duels(results: Sequence[Result]) -> list[tuple[Result, dict[str, Any], dict[str, Any]]]:
@@ -98,11 +97,24 @@ def _costs(results: Sequence[Result]) -> list[Row]:
     ]
 
 
+def _timings(results: Sequence[Result], family: str) -> list[Result]:
+    ended = (r for r in results if r["race"].startswith(family) and "sides" in r)
+    return sorted(ended, key=lambda result: result["size"])
+
+
+def _verbs(results: Sequence[Result]) -> list[Row]:
+    times: dict[str, Row] = {}
+    for result in _timings(results, "verbs/"):
+        (side,) = result["sides"]
+        column = f"{result['size']:,} documents, {side['name']}"
+        times.setdefault(result["verb"], {})[column] = _time(side["median_s"])
+    columns = dict.fromkeys((column for row in times.values() for column in row), "")
+    return [{"Verb": verb} | columns | row for verb, row in times.items()]
+
+
 def _scales(results: Sequence[Result]) -> list[Row]:
     rows, last = [], dict[str, tuple[int, float]]()
-    for result in sorted(
-        (r for r in results if "size" in r and "sides" in r), key=lambda r: r["size"]
-    ):
+    for result in _timings(results, "scale/"):
         (side,), verb, size = result["sides"], result["verb"], result["size"]
         growth = ""
         if verb in last:
@@ -132,7 +144,7 @@ def _remarks(results: Sequence[Result]) -> list[str]:
 
 
 def _tables(results: Sequence[Result]) -> list[list[Row]]:
-    return [rows for rows in (_speeds(results), _costs(results), _scales(results)) if rows]
+    return [rows for table in (_speeds, _costs, _scales, _verbs) if (rows := table(results))]
 
 
 def line(result: Result) -> str:

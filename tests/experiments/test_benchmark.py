@@ -42,9 +42,9 @@ def test_a_failure_loses_no_other_race_and_the_page_gets_every_figure(run, tmp_p
     with pytest.raises(ValueError, match=r"differ: warmer, vfc$"):
         run(f"--races=warmer,mat,vfc --pubmed={tmp_path}")
     assert "cannot read" in capsys.readouterr().out
-    run("--races=scale --sizes=100,1000 --append --page=speed.md")
+    run("--races=scale,verbs/1000/python --sizes=100,1000 --append --page=speed.md")
 
-    assert len(json.loads((tmp_path / "results/benchmark.json").read_text())) == 12
+    assert len(json.loads((tmp_path / "results/benchmark.json").read_text())) == 18
     before, figures, after = page.read_text().replace(report.END, report.START).split(report.START)
     assert PAGE.read_text().startswith(before) and PAGE.read_text().endswith(after)
     for expected in (
@@ -53,6 +53,7 @@ def test_a_failure_loses_no_other_race_and_the_page_gets_every_figure(run, tmp_p
         "2x, met",
         "void: answers differ",
         "did not finish",
+        "| embed | 10.0 s |",
         "10.0x for 10x the documents",
         "benchmark.py --races=warmer,mat,vfc\n",
     ):

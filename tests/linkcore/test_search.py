@@ -1,13 +1,25 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from experiments.races import generated
+from linkcore import effort
 from linkcore.arrays import ABSENT
 from linkcore.keyword_search import KeywordSearch
-from linkcore.search import listed, nearest, padded_rows, pair_products, strongest_entries
-from tests.invented import topical
+from linkcore.keywords import unit_rows
+from linkcore.search import (
+    listed,
+    nearest,
+    padded_rows,
+    pair_products,
+    shared_entries,
+    strongest_entries,
+)
+from linkcore.vector_search import VectorSearch
 
 seeds = st.integers(0, 1000)
 
@@ -51,16 +63,66 @@ def test_strongest_entries():
     assert strongest_entries(matrix, 2).toarray().tolist() == [[0, 3, 2], [0, 5, 0]]
 
 
-def test_bounded_search_cuts_lists_but_scores_exactly():
-    documents = topical(400).documents
-    vectors = documents.vocabulary.tfidf(documents.keywords)
-    assert KeywordSearch.of(vectors).postings.nnz == vectors.nnz
-    search = KeywordSearch.of(vectors, work=150)
-    assert vectors.sign().dot(np.diff(search.postings.indptr)).mean() <= 150
-    rows, values = search.nearest(vectors, 5)
-    products = (vectors @ vectors.T).toarray()
+@given(seeds, st.integers(0, 40))
+def test_shared_entries_come_in_parts_that_make_up_the_product(seed, pairs):
+    left, right = scattered(20, seed), scattered(50, seed + 1)
+    lefts, rights = np.random.default_rng(seed).integers(20, size=(2, pairs))
+    found = np.zeros((pairs, 30))
+    with mock.patch("linkcore.search._BLOCK_ENTRIES", 50):
+        for part, shared in shared_entries(left, right, lefts, rights):
+            found[part] += shared.toarray()
+    np.testing.assert_array_equal(found, left.toarray()[lefts] * right.toarray()[rights])
+
+
+@given(seeds, st.integers(1, 300), st.booleans())
+def test_keyword_search_in_full_is_exact(seed, documents, signed):
+    queries, keys = scattered(7, seed), scattered(documents, seed + 1)
+    keys.data -= 0.3 * signed
+    expected = nearest(queries, keys.T.tocsr(), 5)[1]
+    np.testing.assert_allclose(KeywordSearch.of(keys).nearest(queries, 5)[1], expected, atol=1e-6)
+
+
+@pytest.fixture(scope="module")
+def zipf():
+    documents = generated.corpus(4000).documents
+    return documents.vocabulary.tfidf(documents.keywords)
+
+
+def test_bounded_keyword_search_reads_little_and_finds_nearly_all(zipf):
+    search, queries = KeywordSearch.of(zipf, small=0), zipf[:200]
+    sizes = np.diff(search.postings.indptr)
+    read, whole = (
+        s._tiers_to_read(queries).sign() @ sizes for s in (search, KeywordSearch.of(zipf, np.inf))
+    )
+    assert search.work and read.max() < search.work + sizes.max() and read.sum() < whole.sum() / 4
+    rows, values = search.nearest(queries, 20)
+    products = (queries @ zipf.T).toarray()
     np.testing.assert_allclose(values, np.take_along_axis(products, rows, 1), atol=1e-6)
-    assert (values >= np.sort(products)[:, -5:-4] - 1e-6).mean() > 0.9
+    assert effort.recall(values, -np.sort(-products)[:, :20]) > 0.95
+    np.testing.assert_array_equal(search.nearest(queries[[7]], 20)[0], rows[[7]])
+
+
+def test_copies_of_one_text_cost_a_query_no_more_than_its_work():
+    copies = sparse.csr_array(np.full((50_000, 2), 0.5**0.5, np.float32))
+    search = KeywordSearch.of(copies)
+    assert (search._tiers_to_read(copies[:1]).sign() @ np.diff(search.postings.indptr)) < 7000
+    np.testing.assert_allclose(search.nearest(copies[:3], 10)[1], 1, atol=1e-6)
+
+
+def test_vector_search_finds_nearly_all_from_a_mapped_index(tmp_path):
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(60, 16)).repeat(100, 0) + 0.4 * rng.normal(size=(6000, 16))
+    vectors = unit_rows(vectors.astype(np.float32))
+    np.save(tmp_path / "cells.npy", VectorSearch.of(vectors, small=0).cells)
+    search = VectorSearch(vectors, np.asarray(np.load(tmp_path / "cells.npy", "c")))
+    assert search._opened().nprobe < search._opened().nlist / 2
+    rows, values = search.nearest(vectors[::30], 20)
+    products = vectors[::30] @ vectors.T
+    found = np.take_along_axis(products, rows, 1)
+    np.testing.assert_allclose(values, found, atol=2e-3)
+    assert effort.recall(found, -np.sort(-products)[:, :20]) > 0.95
+    rows, _ = search.nearest(vectors[:1], 6001)
+    assert sorted(rows[0]) == [ABSENT, *range(6000)], "a long list reads as many cells as it needs"
 
 
 def test_cutting_one_long_row_sets_nothing_aside_for_the_short_ones():

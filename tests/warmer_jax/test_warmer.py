@@ -6,7 +6,7 @@ import pytest
 
 from linkcore.corpus import Corpus, Newcomers
 from linkcore.errors import InputError
-from linkcore.measure import measure
+from linkcore.measure import measure, validation_auc
 from linkcore.method import Task
 from linkcore.ranking import rank
 from linkcore.run import Run
@@ -14,11 +14,17 @@ from linkcore.splits import split_for_test, split_for_validation
 from linkcore.tfidf import keyword_index, keyword_scorer
 from tests.invented import bare, documents, random_graph, topical
 from warmer_jax.inductive import subgraphs
+from warmer_jax.inductive.encoding import validator
+from warmer_jax.inductive.keyword_weights import keyword_weights
+from warmer_jax.inductive.library import Library
 from warmer_jax.inductive.method import Warmer
+from warmer_jax.inductive.network import blueprint_of
+from warmer_jax.inductive.profiles import profile_known
 from warmer_jax.inductive.rehearsal import LINKS, rehearse
 from warmer_jax.inductive.settings import WarmerSettings
-from warmer_jax.inductive.texts import read_known
+from warmer_jax.inductive.texts import read_known, read_new
 from warmer_jax.inductive.topics import Topics
+from warmer_jax.inductive.votes import Votes
 
 QUICK = WarmerSettings(epochs=2, width=16, batch_size=64)
 
@@ -100,6 +106,48 @@ def test_documents_without_keywords_get_finite_scores(fitted):
     first = fitted.known
     scorer = fitted.scorer(Newcomers(documents(["", "unheard"], "n")))
     assert np.isfinite(scorer.score(np.array([[first, 0], [0, first], [first, first + 1]]))).all()
+
+
+def test_queries_of_other_sizes_compile_nothing(directed, caplog):
+    def ask(count):
+        new = Newcomers(topical(count, seed=1).documents)
+        sources = directed.known + np.arange(count)
+        list(rank(directed.scorer(new), directed.split.known, new, sources, 5))
+
+    ask(8), ask(300)
+    with jax.log_compiles():
+        ask(9), ask(57), ask(270)
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda x: x + 1)(1)
+        assert "Compiling" in caplog.text
+
+
+def test_a_name_is_found_in_other_texts_only_when_whole():
+    texts = ["red fox. runs", "den. a red fox sleeps", "fox. alone", "wine. red"]
+    corpus = Corpus(documents(texts), np.array([[1, 0]]))
+    topics = Topics.fit(corpus.documents, 0)
+    _, read, catalogue = read_known(corpus.documents, topics)
+    profiles, paths = profile_known(read, topics, corpus, 16)
+    votes = Votes(Library(profiles, profiles, paths, catalogue.keywords), profiles, np.arange(4))
+    assert np.argwhere(votes.mentioning.toarray()).tolist() == [[0, 1], [2, 0], [2, 1]]
+    assert (votes.mentioned != votes.mentioning.T).nnz == 0
+
+
+def test_keywords_that_links_share_are_the_telling_ones():
+    corpus = topical(800)
+    vocabulary = corpus.documents.vocabulary
+    telling, _ = keyword_weights(vocabulary.tfidf(corpus.documents.keywords), corpus)
+    common = np.array([term.startswith("common") for term in vocabulary.terms])
+    assert telling[~common].mean() > 1.5 and telling[common].mean() < 0.3
+
+
+def test_the_validator_agrees_with_encoding_every_document(directed):
+    split, topics = directed.split, directed.method._topics
+    _, known, catalogue = read_known(split.known.documents, topics)
+    new = read_new(split.new.documents, split.known.documents, topics, catalogue)
+    few = dataclasses.replace(split, held_out=split.held_out.take(np.arange(40)))
+    found = validator(blueprint_of(QUICK), known, new, few)(directed.method.weights["encoder"])
+    assert found == pytest.approx(validation_auc(directed.scorer()._encoder, few))
 
 
 def test_hidden_links_do_not_change_the_weights(directed):

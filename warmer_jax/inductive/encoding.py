@@ -15,13 +15,15 @@ from linkcore.dot_scorer import DotScorer
 from linkcore.keywords import shares, unit_rows
 from linkcore.modules import Blueprint
 from linkcore.rows import take_rows
-from linkcore.search import listed, narrowed
+from linkcore.search import listed, narrowed, strongest_entries
 from linkcore.splits import Split
 from warmer_jax.inductive.network import SIMILAR, Network
 from warmer_jax.inductive.texts import Texts
 from warmer_jax.samples import sample_graph
 
 _BLOCK = 1024
+_VALIDATION_LINKS = 256
+"""A hub would otherwise bring most of the corpus into every epoch's validation."""
 
 
 class Encodings(NamedTuple):
@@ -75,9 +77,8 @@ def validator(
     graphs = (_feature_graph(texts, count) for texts in (known, new))
     similar, lenders = narrowed(take_rows(*graphs, asked))
     cited = np.union1d(asked, lenders)
-    linked, heard = narrowed(
-        take_rows(split.known.neighbours, split.new.neighbours(split.known), cited)
-    )
+    neighbours = take_rows(split.known.neighbours, split.new.neighbours(split.known), cited)
+    linked, heard = narrowed(strongest_entries(neighbours, _VALIDATION_LINKS))
     read = np.union1d(cited, heard)
     keywords = take_rows(known.trained, new.trained, read)
     cite, embed = _programs(blueprint)

@@ -53,4 +53,4 @@ def test_a_peer_gives_our_answers_even_after_it_has_trained(name, course, monkey
     if name == "mat/alike":
         texts = ours.brief["checked"]["tokens"].reshape(64, -1)
         assert len({tuple(text) for text in texts}) == 64
-        assert ours.amount == peer.amount == 32
+        assert ours.amount == peer.amount == 4 * 32

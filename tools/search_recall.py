@@ -1,0 +1,56 @@
+"""Prints how many of the true nearest documents the approximate searches find in a corpus.
+
+usage: python -m tools.search_recall --dataset=PATH
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+import coldlink
+from coldlink import flags
+from linkcore import effort
+from linkcore.search import nearest
+from linkcore.settings import Settings, option
+from linkcore.vector_search import VectorSearch
+from warmer_jax.inductive.catalogue import Catalogue
+
+
+@dataclasses.dataclass(frozen=True)
+class Options(Settings):
+    dataset: str = option("pubmed", "cora, citeseer, pubmed, or the path of a corpus.")
+    queries: int = option(1000, "Documents to search for.", low=1)
+
+
+def main(given: flags.Given) -> None:
+    options = given(Options)
+    corpus = coldlink.load_dataset(options.dataset)
+    index: Any = coldlink.fit(corpus, "smoothing").index
+    # Another seed than that of the documents by which the searches set their effort.
+    rows = np.random.default_rng(1).permutation(len(corpus))[: options.queries]
+    keywords, points = Catalogue.within(index).keywords, index["points"]
+    searches: dict[str, tuple[Any, Any]] = {
+        f"keywords, {f'{keywords.work:,} entries' if keywords.work else 'in full'}": (
+            keywords,
+            index["tfidf"].T.tocsr(),
+        ),
+        f"topics, {'by faiss' if len(index['cells']) else 'in full'}": (
+            VectorSearch(points, index["cells"]),
+            points.T,
+        ),
+    }
+    for name, (search, columns) in searches.items():
+        queries = search.documents[rows]
+        # The first place goes to the document itself.
+        found = search.nearest(queries, effort.DEPTH + 1)[0][:, 1:]
+        exact = nearest(queries, columns, effort.DEPTH + 1)[1]
+        products = (
+            search.documents[rows.repeat(effort.DEPTH)] * search.documents[found.ravel()]
+        ).sum(axis=1)
+        recall = effort.recall(products.reshape(found.shape) * (found >= 0), exact)
+        print(f"{name}: recall@{effort.DEPTH} {recall:.3f} among {len(corpus):,} documents")
+
+
+if __name__ == "__main__":
+    flags.run(flags.Program(main, __doc__, (Options,)))
