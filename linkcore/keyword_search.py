@@ -13,7 +13,8 @@ from scipy import sparse
 from linkcore import effort
 from linkcore.arrays import ABSENT, Floats, Ints, Sparse
 from linkcore.cores import on_cores
-from linkcore.search import nearest, pair_products, runs
+from linkcore.rows import runs
+from linkcore.search import nearest, pair_products
 
 IN_FULL = np.array(0)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -14,6 +15,7 @@ from scipy import sparse
 
 from linkcore import words
 from linkcore.arrays import Floats, Ints, Sparse, Strings
+from linkcore.rows import runs
 
 _BLOCK_CHARACTERS = 2**25
 
@@ -52,7 +54,7 @@ def count_keywords(texts: Sequence[str] | Strings) -> Bag:
     Arrow splits the text and numbers the pieces. Only the distinct pieces then need Python.
     """
     columns: dict[str, int] = {}
-    parts = [_count(block, columns) for block in _blocks(texts)]
+    parts = [operator.matmul(*_split(block, columns)) for block in _blocks(texts)]
     terms = np.array(sorted(columns), object)
     moved = np.empty(len(terms), np.int32)
     moved[[columns[term] for term in terms]] = np.arange(len(terms))
@@ -75,8 +77,17 @@ def _blocks(texts: Sequence[str] | Strings) -> Iterator[list[bytes]]:
     yield block
 
 
-def _count(block: list[bytes], columns: dict[str, int]) -> Sparse:
-    """[texts, keywords so far]. A keyword that is new gets the next column."""
+def keyword_runs(texts: Sequence[str]) -> tuple[list[str], Ints, Ints]:
+    """The distinct keywords; all texts' in order, as places among those; and each text's count."""
+    columns: dict[str, int] = {}
+    pieces, keywords = _split([words.spaced(text) for text in texts], columns)
+    sizes = np.diff(keywords.indptr)[pieces.indices]
+    run = keywords.indices[runs(keywords.indptr[pieces.indices], sizes)]
+    return list(columns), run, row_sums(pieces, sizes)
+
+
+def _split(block: list[bytes], columns: dict[str, int]) -> tuple[Sparse, Sparse]:
+    """[texts, pieces] and [pieces, keywords so far], in order. A new keyword gets a new column."""
     split = pc.ascii_split_whitespace(pa.array(block, pa.string()))
     pieces = split.values.dictionary_encode()
     found, starts = [], [0]
@@ -84,7 +95,7 @@ def _count(block: list[bytes], columns: dict[str, int]) -> Sparse:
         found += [columns.setdefault(word, len(columns)) for word in words.keywords_in(piece)]
         starts.append(len(found))
     by_piece = _ones(pieces.indices.to_numpy(), split.offsets.to_numpy(), len(pieces.dictionary))
-    return by_piece @ _ones(found, starts, len(columns))
+    return by_piece, _ones(found, starts, len(columns))
 
 
 def _ones(indices: ArrayLike, starts: ArrayLike, width: int) -> Sparse:
@@ -106,8 +117,7 @@ class Vocabulary:
         frequency = np.bincount(bag.counts.indices, minlength=len(bag.terms))
         commonest = np.argsort(-frequency, kind="stable")[:max_terms]
         kept = np.sort(commonest[frequency[commonest] >= min_documents])
-        weights = 1 + np.log((1 + bag.counts.shape[0]) / (1 + frequency[kept]))
-        return cls(bag.terms[kept], weights.astype(np.float32))
+        return cls(bag.terms[kept], inverse_frequency(frequency[kept], bag.counts.shape[0]))
 
     @functools.cached_property
     def columns(self) -> pd.Index:
@@ -120,6 +130,10 @@ class Vocabulary:
         damped = np.minimum(size, 1) + np.log(np.maximum(size, 1))
         vectors.data = np.sign(vectors.data) * damped * self.weights[vectors.indices]
         return unit_rows(vectors)
+
+
+def inverse_frequency(holders: Ints, documents: int) -> Floats:
+    return (1 + np.log((1 + documents) / (1 + holders))).astype(np.float32)
 
 
 def unit_rows(vectors: Sparse | Floats) -> Sparse | Floats:

@@ -1,4 +1,4 @@
-"""Rows of two arrays, dense or sparse, as if one stood on the other."""
+"""Picks and joins the rows of arrays, dense or sparse."""
 
 import numpy as np
 from scipy import sparse
@@ -21,3 +21,9 @@ def interleaved(first: np.ndarray | Sparse, second: np.ndarray | Sparse, marks: 
     parts = [first, second]
     stacked = sparse.vstack(parts, "csr") if sparse.issparse(first) else np.concatenate(parts)
     return stacked[np.argsort(np.argsort(marks, kind="stable"))]
+
+
+def runs(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges from each start, end to end."""
+    ends = np.cumsum(lengths)
+    return (starts - (ends - lengths)).repeat(lengths) + np.arange(ends[-1] if len(ends) else 0)

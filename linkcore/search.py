@@ -103,6 +103,12 @@ def shared_entries(
         yield part, left[lefts[part]] * right[rights[part]]
 
 
+def shared_products(left: Sparse, right: Sparse, lefts: Ints, rights: Ints) -> Floats:
+    """As `pair_products`, for matrices with too many columns to index by."""
+    sums = [shared.sum(axis=1) for _, shared in shared_entries(left, right, lefts, rights)]
+    return np.concatenate([np.empty(0, np.float32), *sums])
+
+
 def strongest_entries(matrix: Sparse, count: int) -> Sparse:
     """Cuts each row that has more than `count` entries to its largest positive ones."""
     is_long = np.diff(matrix.indptr) > count
@@ -118,12 +124,6 @@ def narrowed(matrix: Sparse) -> tuple[Sparse, Ints]:
     used, columns = np.unique(matrix.indices, return_inverse=True)
     entries = (matrix.data, columns.astype(np.int32), matrix.indptr.astype(np.int32))
     return sparse.csr_array(entries, (matrix.shape[0], len(used))), used
-
-
-def runs(starts: Ints, lengths: Ints) -> Ints:
-    """The ranges from each start, end to end."""
-    ends = np.cumsum(lengths)
-    return (starts - (ends - lengths)).repeat(lengths) + np.arange(ends[-1] if len(ends) else 0)
 
 
 def listed(columns: Ints, values: Floats, width: int) -> Sparse:

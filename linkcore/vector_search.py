@@ -34,6 +34,7 @@ class VectorSearch(NamedTuple):
             return cls(documents)
         import faiss
 
+        documents = np.ascontiguousarray(documents, np.float32)
         cells = math.isqrt(count)
         index = faiss.index_factory(width, f"IVF{cells},SQfp16", faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid = 1

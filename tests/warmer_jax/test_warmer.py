@@ -126,7 +126,7 @@ def test_a_name_is_found_in_other_texts_only_when_whole():
     texts = ["red fox. runs", "den. a red fox sleeps", "fox. alone", "wine. red"]
     corpus = Corpus(documents(texts), np.array([[1, 0]]))
     topics = Topics.fit(corpus.documents, 0)
-    _, read, catalogue = read_known(corpus.documents, topics)
+    _, read, catalogue, _ = read_known(corpus.documents, topics)
     profiles, paths = profile_known(read, topics, corpus, 16)
     votes = Votes(Library(profiles, profiles, paths, catalogue.keywords), profiles, np.arange(4))
     assert np.argwhere(votes.mentioning.toarray()).tolist() == [[0, 1], [2, 0], [2, 1]]
@@ -143,8 +143,8 @@ def test_keywords_that_links_share_are_the_telling_ones():
 
 def test_the_validator_agrees_with_encoding_every_document(directed):
     split, topics = directed.split, directed.method._topics
-    _, known, catalogue = read_known(split.known.documents, topics)
-    new = read_new(split.new.documents, split.known.documents, topics, catalogue)
+    _, known, catalogue, weights = read_known(split.known.documents, topics)
+    new = read_new(split.new.documents, split.known.documents, topics, catalogue, weights)
     few = dataclasses.replace(split, held_out=split.held_out.take(np.arange(40)))
     found = validator(blueprint_of(QUICK), known, new, few)(directed.method.weights["encoder"])
     assert found == pytest.approx(validation_auc(directed.scorer()._encoder, few))

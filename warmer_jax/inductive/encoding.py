@@ -74,8 +74,8 @@ def validator(
     """From weights to their validation AUC. It encodes only the documents that this rests on."""
     count, held_out = len(split.known), split.held_out
     asked, pairs = np.unique(held_out.pairs, return_inverse=True)
-    graphs = (_feature_graph(texts, count) for texts in (known, new))
-    similar, lenders = narrowed(take_rows(*graphs, asked))
+    similar = take_rows(_feature_graph(known, count), _feature_graph(new, count), asked)
+    similar, lenders = narrowed(similar)
     cited = np.union1d(asked, lenders)
     neighbours = take_rows(split.known.neighbours, split.new.neighbours(split.known), cited)
     linked, heard = narrowed(strongest_entries(neighbours, _VALIDATION_LINKS))

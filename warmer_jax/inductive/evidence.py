@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from linkcore.arrays import Floats, Ints, Sparse
-from linkcore.search import pair_products, shared_entries
+from linkcore.search import pair_products, shared_entries, shared_products
 from linkcore.vector_search import VectorSearch
 from warmer_jax.inductive.keyword_weights import RARE, TELLING, telling_cosines
 from warmer_jax.inductive.library import Library
@@ -59,6 +59,9 @@ class Sources:
         tfidf = pick("tfidf")
         columns = self._shared_keywords(tfidf, sources, places) | {
             "keywords.surroundings": product(own.tfidf, pick("surroundings")),
+            "phrases.cosine": np.sqrt(
+                shared_products(own.phrases, pick("phrases"), sources, places)
+            ),
             "names.target in source": product(own.tfidf.sign(), pick("names")),
             "names.source in target": product(own.names, tfidf.sign()),
             "names.mentions of source": np.log1p(np.diff(self._votes.mentioning.indptr))[sources],

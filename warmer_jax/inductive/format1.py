@@ -7,6 +7,7 @@ import numpy as np
 from linkcore.keyword_search import IN_FULL
 from linkcore.method import Index
 from linkcore.vector_search import NO_CELLS
+from warmer_jax.inductive.phrases import HASHES, PhraseWeights
 
 _REACH = 160
 _STANDING = 5
@@ -43,6 +44,8 @@ def arrays(index: Index) -> Index:
         "reach": np.array(_REACH),
         "keyword_weights": np.zeros((2, keywords), np.float32),
         "standing": np.zeros((count, _STANDING), np.float32),
+        "phrases": type(tfidf)((count, HASHES), dtype=np.float32),
+        **PhraseWeights(np.array([HASHES], np.int32), np.ones(1, np.float32))._asdict(),
         "named": type(tfidf)((keywords, count), dtype=np.float32),
         **dict.fromkeys(("cells", "vector_cells", "embedding_cells"), NO_CELLS),
     }

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from linkcore.arrays import Ints
 from linkcore.keyword_search import KeywordSearch
 from linkcore.rows import take_rows
@@ -22,4 +24,5 @@ class Library:
         return len(self.known.traits)
 
     def pick(self, field: str, rows: Ints) -> Any:
-        return take_rows(getattr(self.known, field), getattr(self.new, field), rows)
+        picked = take_rows(getattr(self.known, field), getattr(self.new, field), rows)
+        return picked.astype(np.float32) if picked.dtype == np.float16 else picked

@@ -21,6 +21,7 @@ from warmer_jax.inductive.encoding import Encodings, encode_known, encode_new, v
 from warmer_jax.inductive.head import train_head
 from warmer_jax.inductive.library import Library
 from warmer_jax.inductive.network import blueprint_of
+from warmer_jax.inductive.phrases import PhraseWeights
 from warmer_jax.inductive.profiles import REACH, Paths, Profiles, profile_known, profile_new
 from warmer_jax.inductive.rehearsal import MAX_SOURCES, rehearse
 from warmer_jax.inductive.scorer import HeadScorer
@@ -82,10 +83,10 @@ class Warmer(Method[WarmerSettings]):
 
     def _train_encoder(self, task: Task, settings: WarmerSettings, run: Run) -> None:
         corpus, split, topics = task.corpus, task.validation, self._topics
-        _, texts, catalogue = self._read(corpus)
+        _, texts, catalogue, weights = self._read(corpus)
         validate = None
         if split is not None:
-            new = read_new(split.new.documents, corpus.documents, topics, catalogue)
+            new = read_new(split.new.documents, corpus.documents, topics, catalogue, weights)
             validate = validator(blueprint_of(settings), texts, new, split)
             self._room = Room.to_grow(texts, corpus, len(split.new))
 
@@ -97,12 +98,12 @@ class Warmer(Method[WarmerSettings]):
         self.weights["encoder"], self.facts["epochs"] = trained.params, trained.epoch
 
     def index(self, corpus: Corpus) -> Index:
-        searched, texts, catalogue = self._read(corpus)
+        searched, texts, catalogue, weights = self._read(corpus)
         self._reading = None
         profiles, paths = profile_known(texts, self._topics, corpus, self.facts["reach"])
         blueprint = blueprint_of(self.settings)
         encodings = encode_known(blueprint, self.weights["encoder"], texts, corpus.neighbours)
-        parts = profiles._asdict() | paths._asdict() | encodings._asdict()
+        parts = profiles._asdict() | paths._asdict() | encodings._asdict() | weights._asdict()
         cells = VectorSearch.of(encodings.embedding).cells
         return parts | catalogue.arrays | {"in_full": searched.in_full, "embedding_cells": cells}
 
@@ -117,8 +118,8 @@ class Warmer(Method[WarmerSettings]):
     def scorer(self, corpus: Corpus, index: Index, new: Newcomers) -> Scorer:
         known, paths, encodings = (_part(kind, index) for kind in (Profiles, Paths, Encodings))
         topics, blueprint = self._topics, blueprint_of(self.settings)
-        catalogue = Catalogue.within(index)
-        texts = read_new(new.documents, corpus.documents, topics, catalogue)
+        catalogue, weights = Catalogue.within(index), _part(PhraseWeights, index)
+        texts = read_new(new.documents, corpus.documents, topics, catalogue, weights)
         neighbours = new.neighbours(corpus)
         arrived = encode_new(blueprint, self.weights["encoder"], texts, neighbours, encodings)
         encoder = DotScorer(encodings.embedding, arrived, cells=index["embedding_cells"])

@@ -30,6 +30,8 @@ _MAX_DEGREE = 256
 """Votes leave a document along at most this many links, so a hub costs no more than others."""
 _SURROUNDING_KEYWORDS = 192
 _BLOCK = 2**17
+_HALVED = 100_000
+"""Past this many documents the points, which are the largest array, are kept in float16."""
 
 
 class Paths(NamedTuple):
@@ -56,6 +58,7 @@ class Profiles(NamedTuple):
 
     tfidf: Sparse
     names: Sparse
+    phrases: Sparse
     vectors: Floats
     near: np.ndarray
     nearness: Floats
@@ -83,7 +86,9 @@ def profile_known(
     mapping = Spaces.fit(base, neighbours)
     blurred, agreement = spaces.flat(mapping.place(base)), []
     del base
-    points = _standing_still(spaces.unit(blurred))
+    points = _standing_still(
+        spaces.unit(blurred).astype(np.float16 if count > _HALVED else np.float32)
+    )
     for hops in range(1, max(_HOPS) + 1):
         blurred = step @ blurred
         if hops in _HOPS:
@@ -183,6 +188,7 @@ def _profiles(
     return Profiles(
         texts.tfidf,
         texts.names,
+        texts.phrases,
         texts.vectors,
         texts.near,
         texts.nearness,

@@ -5,7 +5,7 @@ import dataclasses
 from linkcore.errors import InputError
 from linkcore.settings import TrainingSettings, option
 
-EVIDENCE = ("keywords", "names", "vectors", "topics", "votes", "links", "traits")
+EVIDENCE = ("keywords", "phrases", "names", "vectors", "topics", "votes", "links", "traits")
 """The groups of evidence that the pair head weighs."""
 
 

@@ -72,7 +72,7 @@ def borrowed(own: Floats, weights: Sparse, known: Floats) -> Floats:
 def mean_of(weights: Sparse, points: Floats) -> Floats:
     """The direction, in each space, of a weighted sum of known documents' points."""
     narrow, used = narrowed(weights)
-    return unit(narrow @ flat(points[used]))
+    return unit(narrow @ flat(points[used]).astype(np.float32, copy=False))
 
 
 def flat(points: Floats) -> Floats:

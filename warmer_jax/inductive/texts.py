@@ -1,6 +1,6 @@
 """What can be said of documents from their text alone, the feature graph included."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from linkcore.errors import InputError
 from linkcore.keywords import count_keywords, unit_rows
 from linkcore.method import Index
 from warmer_jax.inductive.catalogue import Catalogue, Nearby
+from warmer_jax.inductive.phrases import PhraseWeights, phrases_in
 from warmer_jax.inductive.topics import Topics
 
 LARGE = 20_000
@@ -27,6 +28,7 @@ class Texts(NamedTuple):
     """The share of the title's weight that each keyword carries."""
     name_rarity: Floats
     """The mean inverse frequency of those keywords. Many documents link to a common name."""
+    phrases: Sparse
     trained: Sparse
     """TF-IDF over the keywords that the model has vectors for."""
     vectors: Floats
@@ -37,7 +39,8 @@ class Texts(NamedTuple):
 
     def take(self, rows: Ints, moved: Ints) -> Self:
         """These documents, with the known ones near them as `Nearby.renumbered` gives them."""
-        taken = self._make(field[rows] for field in self)
+        fields: list[Any] = [field[rows] for field in self]
+        taken = type(self)(*fields)
         return taken._replace(**Nearby(taken.near, taken.nearness).renumbered(moved)._asdict())
 
 
@@ -59,6 +62,7 @@ class Reading(NamedTuple):
     searched: Searched
     texts: Texts
     catalogue: Catalogue
+    weights: PhraseWeights
 
 
 def read_known(documents: Documents, topics: Topics, earlier: Searched | None = None) -> Reading:
@@ -67,6 +71,8 @@ def read_known(documents: Documents, topics: Topics, earlier: Searched | None = 
     Keyword weights drift as it grows, so past `_MOST_GROWTH` it is searched afresh.
     """
     texts, count = _read(documents, documents, topics), len(documents)
+    weights = PhraseWeights.fit(texts.phrases)
+    texts = texts._replace(phrases=weights.weigh(texts.phrases))
     catalogue = Catalogue.of(texts.tfidf, texts.vectors)
     rows = None
     if earlier and LARGE <= count <= earlier.in_full * _MOST_GROWTH:
@@ -75,13 +81,20 @@ def read_known(documents: Documents, topics: Topics, earlier: Searched | None = 
         searched = Searched(documents.ids, catalogue.updated(earlier.nearby, rows), earlier.in_full)
     else:
         searched = Searched(documents.ids, catalogue.around(np.arange(count)), np.array(count))
-    return Reading(searched, texts._replace(**searched.nearby._asdict()), catalogue)
+    return Reading(searched, texts._replace(**searched.nearby._asdict()), catalogue, weights)
 
 
-def read_new(documents: Documents, known: Documents, topics: Topics, catalogue: Catalogue) -> Texts:
+def read_new(
+    documents: Documents,
+    known: Documents,
+    topics: Topics,
+    catalogue: Catalogue,
+    weights: PhraseWeights,
+) -> Texts:
     texts = _read(documents, known, topics)
     vectors = check_vectors(texts.vectors, catalogue)
-    return texts._replace(vectors=vectors, **catalogue.search(texts.tfidf, vectors)._asdict())
+    nearby = catalogue.search(texts.tfidf, vectors)._asdict()
+    return texts._replace(phrases=weights.weigh(texts.phrases), vectors=vectors, **nearby)
 
 
 def unit_vectors(documents: Documents) -> Floats:
@@ -107,6 +120,7 @@ def _read(documents: Documents, known: Documents, topics: Topics) -> Texts:
         tfidf=vocabulary.tfidf(documents.keywords),
         names=names,
         name_rarity=names @ vocabulary.weights,
+        phrases=phrases_in(documents.texts),
         trained=topics.vocabulary.tfidf(documents.keywords),
         vectors=unit_vectors(documents),
         near=np.empty((count, 0, 0), np.int32),

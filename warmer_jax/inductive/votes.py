@@ -6,7 +6,7 @@ import numpy as np
 
 from linkcore.arrays import ABSENT, Floats, Ints, Sparse
 from linkcore.keywords import shares
-from linkcore.search import listed, padded_rows, pair_products, strongest_products
+from linkcore.search import listed, padded_rows, pair_products, shared_products, strongest_products
 from warmer_jax.inductive.keyword_weights import TELLING, telling_cosines
 from warmer_jax.inductive.library import Library
 from warmer_jax.inductive.profiles import Profiles
@@ -17,8 +17,9 @@ _VOTERS = 48
 _MENTIONS = 128
 _WHOLE_NAME = 0.999
 _FAINT_VOTE = 1e-4
+_PHRASE_VOTE = 0.1
 _STAND_INS = 10
-_NOT_SHORTLISTED = ("votes.telling", "names.mentioned", "names.mentioning 2")
+_NOT_SHORTLISTED = ("votes.telling", "phrases.votes", "names.mentioning 2")
 
 
 class Votes:
@@ -95,17 +96,26 @@ class Votes:
         }
         voters["votes.telling"] = listed(own.near[:, 0], self.telling**3, known)
         voters["links.own"] = own.neighbours
-        voters["names.mentioning"], voters["names.mentioned"] = self.mentioning, self.mentioned
+        voters["names.mentioning"] = self.mentioning
         votes, reach = {}, int(paths.reach)
         for name, reached in voters.items():
             reached = shares(reached)
             for hop in (1, 2):
                 votes[f"{name} {hop}"] = reached = strongest_products(reached, paths.step, reach)
+        # These are not scaled to sum to 1, since a source may share next to no phrase.
+        votes["phrases.votes"] = strongest_products(self._by_phrases(), paths.step, reach)
         for name, path in (("forward", paths.forward), ("backward", paths.backward)):
             votes[f"votes.{name}"] = strongest_products(
                 shares(voters["votes.keywords"]), path, reach
             )
         return votes
+
+    def _by_phrases(self) -> Sparse:
+        near = self._own.near[:, 0, :_VOTERS]
+        sources, places, theirs = self._pairs(near, self._library.known.phrases)
+        cosines = np.zeros(near.shape, np.float32)
+        cosines[near != ABSENT] = shared_products(self._own.phrases, theirs, sources, places)
+        return listed(near, _PHRASE_VOTE * cosines**2, len(self._library))
 
     def _pairs(self, found: Ints, vectors: Sparse) -> tuple[Ints, Ints, Sparse]:
         """Each found document's source, and its place among the vectors of those found."""

@@ -165,7 +165,7 @@ def _prepare(task: Task, settings: PaperSettings, run: Run) -> tuple[training.Ob
 
         def validate(params: PyTree) -> float:
             vectors, _ = encoder.together(params["network"], params["tables"], samples)
-            return validation_auc(DotScorer(*np.split(vectors, [len(corpus)])), split)
+            return validation_auc(DotScorer(vectors[: len(corpus)], vectors[len(corpus) :]), split)
 
         objective = dataclasses.replace(objective, validate=validate)
     fixed = {
