@@ -145,7 +145,7 @@ def unit_rows(vectors: Sparse | Floats) -> Sparse | Floats:
     return scale_rows(vectors, 1 / np.maximum(np.sqrt(squares), 1e-12))
 
 
-def row_sums(matrix: Sparse, values: Floats) -> Floats:
+def row_sums(matrix: Sparse, values: np.ndarray) -> np.ndarray:
     """Adds up, by row, a value for each stored entry."""
     sums, filled = np.zeros(matrix.shape[0], values.dtype), np.diff(matrix.indptr) > 0
     sums[filled] = np.add.reduceat(values, matrix.indptr[:-1][filled])

@@ -36,4 +36,4 @@ def test_an_upgraded_model_can_be_saved_indexed_and_grown(tmp_path):
     assert_scores_as_saved(model, folder)
     model.index = model.method.reindex(model.corpus, model.index)
     assert_scores_as_saved(model, folder)
-    assert "n1" in set(model.add(folder / "new.csv").recommend(id="p01", k=100)["target"])
+    assert "n1" in set(model.add(folder / "new.csv").recommend(text="links", k=100)["target"])

@@ -122,6 +122,15 @@ def test_queries_of_other_sizes_compile_nothing(directed, caplog):
         assert "Compiling" in caplog.text
 
 
+def test_the_half_size_points_of_a_large_corpus_give_nearly_the_same_scores(directed, monkeypatch):
+    monkeypatch.setattr("warmer_jax.inductive.profiles._HALVED", 0)
+    split = directed.split
+    index, pairs = directed.method.index(split.known), split.held_out.pairs
+    assert index["points"].dtype == np.float16
+    found = directed.method.scorer(split.known, index, split.new).score(pairs)
+    np.testing.assert_allclose(found, directed.scorer().score(pairs), atol=0.02)
+
+
 def test_a_name_is_found_in_other_texts_only_when_whole():
     texts = ["red fox. runs", "den. a red fox sleeps", "fox. alone", "wine. red"]
     corpus = Corpus(documents(texts), np.array([[1, 0]]))

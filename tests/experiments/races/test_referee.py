@@ -78,7 +78,7 @@ def test_races_are_chosen_by_whole_parts_of_their_names():
         return [race.name for race in catalogue.chosen(Options(races=races))]
 
     assert names("vfc, graph/cora/gae") == ["graph/cora/gae", "vfc"]
-    assert names("scale/10000") == [f"scale/10000/{verb}" for verb in catalogue.VERBS]
+    assert names("scale/10000") == [f"scale/10000/{verb}" for verb in ("fit", "add", "recommend")]
     assert len(names("graph")) == 10 and not set(names("default")) & set(names("scale"))
     with pytest.raises(InputError, match="unknown race 'gra'"):
         names("gra")
