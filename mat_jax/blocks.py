@@ -85,14 +85,15 @@ def through(
     graph, weights = nnx.split(stack)
     count = len(jax.tree.leaves(weights)[0])
 
-    @layer
     def body(carried: Any, own: Any) -> tuple[Any, None]:
         return step(nnx.merge(graph, own[0]), carried, own[1]), None
 
     keys = None if key is None else split(key, count)
     # On a CPU, a loop's gradient spends a fifth of its time zeroing and copying what it saves.
-    unroll = key is not None and jax.default_backend() == "cpu"
-    return jax.lax.scan(body, carried, (weights, keys), unroll=unroll)[0]
+    # But outside a loop XLA would undo the recomputation that `layer` may ask for.
+    marked = layer(body)
+    unroll = key is not None and marked is body and jax.default_backend() == "cpu"
+    return jax.lax.scan(marked, carried, (weights, keys), unroll=unroll)[0]
 
 
 def keep(function: Callable[..., Any]) -> Callable[..., Any]:
